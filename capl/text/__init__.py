@@ -1,0 +1,1 @@
+"""From written text to the pronunciations of its words."""

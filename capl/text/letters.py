@@ -1,0 +1,33 @@
+"""Aligns a word's letters to its phones, by the cheapest match against common spellings."""
+
+import math
+
+from capl.phones import TABLE, VOWELS
+
+_LONGEST_SPELLING = 4
+_SILENT_COST = 1.5
+_UNSPELLED_COST = 2.0
+
+
+def _cost(letters: str, phone: str) -> float:
+    if not letters:
+        return _UNSPELLED_COST
+    if letters in TABLE[phone]["letters"]:
+        return 0.0
+    same_kind = all((letter in "aeiouy") == (phone in VOWELS) for letter in letters)
+    return (1.0 if same_kind else 4.0) + len(letters)
+
+
+def align_letters(spelling: str, phones: tuple[str, ...]) -> tuple[str, ...]:
+    # best[n] is the cheapest way to spell the phones so far with the first n letters.
+    best: list[tuple[float, tuple[str, ...]]] = [(_SILENT_COST * n, ()) for n in range(len(spelling) + 1)]
+    for phone in phones:
+        row: list[tuple[float, tuple[str, ...]]] = []
+        for end in range(len(spelling) + 1):
+            options = [(row[-1][0] + _SILENT_COST, row[-1][1]) if row else (math.inf, ())]
+            for start in range(max(0, end - _LONGEST_SPELLING), end + 1):
+                cost, spelled = best[start]
+                options.append((cost + _cost(spelling[start:end], phone), (*spelled, spelling[start:end])))
+            row.append(min(options))
+        best = row
+    return best[-1][1]

@@ -1,0 +1,80 @@
+"""One way to say one spoken word: its phones, stress, syllables and letters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from capl.errors import CaplError, did_you_mean
+from capl.phones import PHONES, VOWELS
+from capl.text.letters import align_letters
+
+Segment = tuple[str, int | None, str]  # phone, stress, role in its syllable
+
+_ONSET_CLUSTERS = {
+    tuple(onset.split())
+    for onset in (
+        *(f"{first} R" for first in ("P", "B", "T", "D", "K", "G", "F", "TH", "SH", "S P", "S T", "S K")),
+        *(f"{first} L" for first in ("P", "B", "K", "G", "F", "S", "S P")),
+        *(f"{first} W" for first in ("T", "D", "K", "G", "S", "TH", "S K")),
+        *(f"{first} Y" for first in ("P", "B", "K", "G", "F", "V", "M", "HH", "S P", "S K")),
+        *(f"S {second}" for second in ("P", "T", "K", "M", "N")),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Pronunciation:
+    spelling: str
+    phones: tuple[str, ...]
+    stress: tuple[int | None, ...]  # 0, 1 or 2 on vowels, None on consonants
+
+    @classmethod
+    def parse(cls, spelling: str, symbols: str | Sequence[str]) -> Self:
+        """Read ARPAbet such as "R OW1 D". A vowel with no digit counts as stressed."""
+        phones, stress = [], []
+        for symbol in symbols.split() if isinstance(symbols, str) else symbols:
+            symbol = "AH0" if symbol.upper() == "AX" else symbol.upper()
+            phone, digit = (symbol[:-1], symbol[-1]) if symbol[-1:] in ("0", "1", "2") else (symbol, "1")
+            if phone not in PHONES:
+                raise CaplError(f"unknown phone {symbol!r} for {spelling!r}; {did_you_mean(phone, PHONES)}")
+            phones.append(phone)
+            stress.append(int(digit) if phone in VOWELS else None)
+        if not phones:
+            raise CaplError(f"no phones are given for {spelling!r}")
+        return cls(spelling, tuple(phones), tuple(stress))
+
+    @cached_property
+    def symbols(self) -> tuple[str, ...]:
+        return tuple(p if s is None else f"{p}{s}" for p, s in zip(self.phones, self.stress, strict=True))
+
+    @cached_property
+    def syllable_starts(self) -> tuple[int, ...]:
+        """The index of each syllable's first phone. A syllable takes the longest onset that English allows."""
+        vowels = [index for index, phone in enumerate(self.phones) if phone in VOWELS]
+        starts = [0]
+        for previous, vowel in zip(vowels, vowels[1:], strict=False):
+            starts.append(next(at for at in range(previous + 1, vowel + 1) if _is_onset(self.phones[at:vowel])))
+        return tuple(starts)
+
+    @cached_property
+    def roles(self) -> tuple[str, ...]:
+        """Each phone's place in its syllable: "onset", "nucleus" or "coda"."""
+        roles: list[str] = []
+        for index, phone in enumerate(self.phones):
+            opening = index in self.syllable_starts or roles[-1] == "onset"
+            roles.append("nucleus" if phone in VOWELS else "onset" if opening else "coda")
+        return tuple(roles)
+
+    @cached_property
+    def segments(self) -> tuple[Segment, ...]:
+        return tuple(zip(self.phones, self.stress, self.roles, strict=True))
+
+    @cached_property
+    def letters(self) -> tuple[str, ...]:
+        """The letters that spell each phone. Silent letters belong to none."""
+        return align_letters(self.spelling, self.phones)
+
+
+def _is_onset(phones: tuple[str, ...]) -> bool:
+    return phones in _ONSET_CLUSTERS or (len(phones) < 2 and phones != ("NG",))
