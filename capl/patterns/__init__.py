@@ -1,0 +1,1 @@
+"""Error patterns: the rule language, L1 packs, and the sites where they apply."""

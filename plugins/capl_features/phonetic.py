@@ -1,0 +1,52 @@
+"""SET-2: how far the phones heard lie from a native's, and how many words they resemble."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import capl
+
+_PLACES = ("labial", "labiodental", "dental", "alveolar", "palatal", "velar", "glottal")
+_NEAR_MANNERS = ({"stop", "affricate", "fricative"}, {"lateral", "rhotic", "flap", "glide"}, {"stop", "flap", "nasal"})
+
+
+@cache
+def phone_distance(first: str, second: str) -> float:
+    """From 0 to 1, by articulatory features."""
+    if first in capl.VOWELS and second in capl.VOWELS:
+        a, b = capl.VOWELS[first], capl.VOWELS[second]
+        flags = sum(a.get(flag) != b.get(flag) for flag in ("round", "tense", "glide", "rhotic"))
+        return 0.3 * abs(a["height"] - b["height"]) / 3 + 0.25 * abs(a["back"] - b["back"]) / 2 + 0.1 * flags
+    if first in capl.VOWELS or second in capl.VOWELS:
+        return 1.0
+    a, b = capl.CONSONANTS[first], capl.CONSONANTS[second]
+    manners = {a["manner"], b["manner"]}
+    manner = 0 if len(manners) == 1 else 0.2 if any(manners <= near for near in _NEAR_MANNERS) else 0.4
+    place = min(abs(_PLACES.index(a["place"]) - _PLACES.index(b["place"])), 3) / 3
+    return manner + 0.35 * place + 0.2 * (a.get("voiced") != b.get("voiced"))
+
+
+def dtw_distance(heard: Sequence[str], native: Sequence[str]) -> float:
+    """The cost of the best warping of one string of phones onto the other, for each native phone."""
+    row = [0.0] + [math.inf] * len(native)
+    for phone in heard:
+        previous, row = row, [math.inf]
+        for index, other in enumerate(native):
+            row.append(phone_distance(phone, other) + min(previous[index], previous[index + 1], row[index]))
+    return row[-1] / len(native) if heard else 1.0
+
+
+def phonetic_features(utterance: capl.Utterance) -> list[dict[str, float]]:
+    rows = []
+    for word in utterance.words:
+        if not word.result or word.result.status != "read":
+            rows.append({})
+            continue
+        # Native variants are no distance at all, so only the errors change the expected phones.
+        heard = word.result.with_errors()
+        spellings = {spoken.spelling for spoken in word.spoken}
+        others = [other for other, _ in capl.similar_words(heard) if other not in spellings]
+        rows.append({"distance": dtw_distance(heard, word.phones), "confusability": len(others)})
+    return rows

@@ -1,0 +1,55 @@
+"""capl's own view of a word: its scores, and how well it stands up against similar words."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+import capl
+
+_SHARPNESS = 0.5  # of the recognizer's likelihoods, which are overconfident
+_FAMILIARITY = 0.4  # how much a listener leans toward the commoner of two words
+
+
+@lru_cache(maxsize=20_000)
+def _rivals(word: capl.Pronunciation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each word one phone away: the position and label of that change, and the log odds of guessing it."""
+    rows = [
+        (edit.start + edit.end, capl.LABELS.index("".join(edit.phones)), capl.ngram_score(other))
+        for other, edit in capl.similar_words(word.phones)
+        if edit and other != word.spelling
+    ]
+    position, label, frequency = np.array(rows).reshape(-1, 3).T
+    return (
+        position.astype(int),
+        label.astype(int),
+        _FAMILIARITY * math.log(10) * (frequency - capl.ngram_score(word.spelling)),
+    )
+
+
+def score_features(utterance: capl.Utterance) -> list[dict[str, float | None]]:
+    rows: list[dict[str, float | None]] = []
+    for word in utterance.words:
+        if not word.result or not word.ratios:
+            rows.append({})
+            continue
+        rivalry = [-10.0]
+        for spoken, ratios in zip(word.spoken, word.ratios, strict=True):
+            position, label, bias = _rivals(spoken)
+            rivalry += list(_SHARPNESS * ratios[position, label] + bias)
+        doubts = np.concatenate([np.logaddexp.reduce(ratios, axis=1) for ratios in word.ratios]).clip(min=0)
+        phones = [phone.score for phone in word.result.phones if phone.score is not None]
+        rows.append(
+            {
+                "word": word.result.score,
+                "worst_phone": min(phones, default=None),
+                "mean_phone": sum(phones) / len(phones) if phones else None,
+                "expected_errors": sum(site.probability for site in word.result.sites),
+                "worst_doubt": doubts.max(),
+                "mean_doubt": doubts.sum() / len(word.phones),
+                "rivalry": np.logaddexp.reduce(rivalry),
+            }
+        )
+    return rows
