@@ -1,0 +1,1 @@
+"""CTC alignment of phone log-probabilities against the network."""

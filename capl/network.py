@@ -1,0 +1,183 @@
+"""Builds the pronunciation network of a text: native paths, each site's variants, pauses, skips and extra speech.
+
+Variants are parallel arcs at their own site, so errors combine freely and the size is linear in the text.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from capl.alignment.graph import ANY, EPSILON, WITHIN_WORD, Graph
+from capl.patterns.sites import Form, SiteFinder
+from capl.phones import BLANK, LABEL_OF
+from capl.text.words import Word
+
+NATIVE, UNNAMED = -1, -2  # in place of a site's index
+EXTRA = -1  # in place of a form's index
+
+
+class Costs(NamedTuple):
+    """Negative log priors of arcs. An infinite cost leaves those arcs out."""
+
+    native: float = 1.0
+    pattern: float = 3.5
+    substitution: float = 5.0
+    deletion: float = 6.0
+    insertion: float = 6.5
+    extra_start: float = 7.0
+    extra_phone: float = 2.0
+    skip_start: float = 5.0
+    skip_word: float = 2.0
+
+
+DEFAULT_COSTS = Costs()
+NATIVE_ONLY = Costs(3.0, *[math.inf] * 8)
+
+
+@dataclass(frozen=True)
+class FormGraph:
+    """Position 2i is the gap before phone i, and position 2i + 1 is that phone."""
+
+    graph: Graph
+    site: np.ndarray  # [arcs]: a site's index, NATIVE or UNNAMED
+    first: np.ndarray  # [arcs]: the first position that the arc's variant covers
+    last: np.ndarray  # [arcs]: the last one
+    leads: np.ndarray  # [arcs]: whether it is its variant's first arc
+    said: tuple[tuple[str, ...], ...]  # [arcs]: the variant's phones
+
+
+class Place(NamedTuple):
+    word: int
+    reading: int
+    spoken: int
+    form: Form
+
+
+@dataclass(frozen=True)
+class Network:
+    graph: Graph
+    places: tuple[Place, ...]
+    place: np.ndarray  # [arcs]: an index into places, or EXTRA
+    local: np.ndarray  # [arcs]: the arc's index in its own form's graph
+
+
+def positions(start: int, end: int) -> tuple[int, int]:
+    return (2 * start, 2 * start) if start == end else (2 * start + 1, 2 * end - 1)
+
+
+@lru_cache(maxsize=10_000)
+def form_graph(form: Form, costs: Costs = DEFAULT_COSTS) -> FormGraph:
+    phones = form.pronunciation.phones
+    options: list[tuple[int, int, Sequence[str], int, float]] = []  # start, end, said, site, cost
+    for at in range(len(phones) + 1):
+        options += [(at, at, (), NATIVE, 0.0), (at, at, "*", UNNAMED, costs.insertion)]
+        if at < len(phones):
+            options.append((at, at + 1, phones[at : at + 1], NATIVE, 0.0))
+            options += [(at, at + 1, "*", UNNAMED, costs.substitution), (at, at + 1, (), UNNAMED, costs.deletion)]
+    options += [(*variant, NATIVE, costs.native) for variant in form.native]
+    options += [(s.start, s.end, said, i, costs.pattern) for i, s in enumerate(form.sites) for said in s.outcomes]
+    options = [option for option in options if option[-1] < math.inf]
+
+    # Nodes inside variants of several phones take the numbers after the entry, so that the exit stays last.
+    inner = sum(max(0, len(said) - 1) for _, _, said, _, _ in options)
+    fresh = iter(range(1, inner + 1))
+    arcs = []
+    for start, end, said, site, cost in options:
+        first, last = positions(start, end)
+        labels = [LABEL_OF.get(phone, ANY) for phone in said] or [EPSILON]
+        nodes = [first and first + inner, *(next(fresh) for _ in labels[1:]), last + 1 + inner]
+        for step, label in enumerate(labels):
+            arcs.append(
+                (nodes[step], nodes[step + 1], label, 0.0 if step else -cost, site, first, last, not step, tuple(said))
+            )
+    arcs.sort(key=lambda arc: arc[0])
+    *columns, variants = zip(*arcs, strict=True)
+    source, target, label_column, weight, *about = map(np.array, columns)
+    blanks = np.full(2 * len(phones) + 2 + inner, WITHIN_WORD)
+    return FormGraph(Graph(source, target, label_column, weight, blanks), *about, variants)  # type: ignore[call-arg]
+
+
+class _Builder:
+    def __init__(self, costs: Costs) -> None:
+        self.costs = costs
+        self.blanks: list[int] = []
+        self.links: list[tuple[int, int, int, float]] = []
+        self.forms: list[tuple[int, Graph]] = []
+        self.places: list[Place] = []
+
+    def node(self) -> int:
+        self.blanks.append(BLANK)
+        return len(self.blanks) - 1
+
+    def link(self, source: int, target: int, cost: float = 0.0, label: int = EPSILON) -> None:
+        if cost < math.inf:
+            self.links.append((source, target, label, -cost))
+
+    def join(self, sources: Sequence[int]) -> int:
+        joint = self.node()
+        for source in sources:
+            self.link(source, joint)
+        return joint
+
+    def optional_extra(self, source: int) -> int:
+        loop = self.node()
+        self.link(source, loop, self.costs.extra_start, ANY)
+        self.link(loop, loop, self.costs.extra_phone, ANY)
+        return self.join([source, loop])
+
+    def form(self, source: int, place: Place) -> int:
+        graph = form_graph(place.form, self.costs).graph
+        self.link(source, len(self.blanks))
+        self.forms.append((len(self.blanks), graph))
+        self.places.append(place)
+        self.blanks += [WITHIN_WORD] * len(graph.blanks)
+        return len(self.blanks) - 1
+
+    def network(self) -> Network:
+        parts = [(g.source + at, g.target + at, g.label, g.weight) for at, g in self.forms]
+        parts.append(tuple(map(np.array, zip(*self.links, strict=True))))
+        sizes = [len(part[0]) for part in parts]
+        place = np.repeat([*range(len(self.forms)), EXTRA], sizes)
+        local = np.concatenate([np.arange(size) for size in sizes])
+        source, target, label, weight = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(source, kind="stable")
+        graph = Graph(source[order], target[order], label[order], weight[order], np.array(self.blanks))
+        return Network(graph, tuple(self.places), place[order], local[order])
+
+
+def forms_in_context(words: Sequence[Word], index: int, reading: int, finder: SiteFinder) -> list[tuple[Form, ...]]:
+    """The forms of each spoken word in one reading, given the usual phones of the words around it."""
+    own = words[index].readings[reading]
+    before = [words[index - 1].usual[-1].segments[-1] if index else None, *(s[0].segments[-1] for s in own[:-1])]
+    after = [s[0].segments[0] for s in own[1:]]
+    last = words[index + 1].usual[0].segments[0] if index + 1 < len(words) else None
+    return [finder.forms(*arguments) for arguments in zip(own, before, [*after, last], strict=True)]
+
+
+def usual_forms(words: Sequence[Word], finder: SiteFinder) -> list[list[Form]]:
+    """For each written word, the forms of its most likely reading."""
+    return [[forms[0] for forms in forms_in_context(words, index, 0, finder)] for index in range(len(words))]
+
+
+def build_network(words: Sequence[Word], finder: SiteFinder, costs: Costs = DEFAULT_COSTS) -> Network:
+    builder = _Builder(costs)
+    boundary, skipping = builder.node(), None
+    for index, word in enumerate(words):
+        start = builder.optional_extra(boundary)
+        ends = []
+        for reading in range(len(word.readings)):
+            at = start
+            for spoken, forms in enumerate(forms_in_context(words, index, reading, finder)):
+                at = builder.join([builder.form(at, Place(index, reading, spoken, form)) for form in forms])
+            ends.append(at)
+        skipped = builder.node()
+        builder.link(start, skipped, costs.skip_start + costs.skip_word)
+        if skipping is not None:
+            builder.link(skipping, skipped, costs.skip_word)
+        boundary, skipping = builder.join([*ends, skipped]), skipped
+    builder.optional_extra(boundary)
+    return builder.network()
