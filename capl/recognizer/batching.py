@@ -1,0 +1,76 @@
+"""Runs a recognizer over recordings of any length: overlapping windows, batched by length."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from capl.audio import RATE
+from capl.errors import SetupError
+from capl.recognizer.emissions import Emissions, Recognizer
+from capl.recognizer.encoder import frame_count
+from capl.speech import HOP
+
+GPU_BATCH_SECONDS = 600
+
+_WINDOW_FRAMES = 1024
+_CONTEXT_FRAMES = 64  # on each side of a window, heard and then dropped
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SetupError(f"the device {name!r} is not available; use auto, cpu, cuda or cuda:N") from error
+
+
+def _windows(samples: np.ndarray) -> list[tuple[np.ndarray, slice]]:
+    """Each window's samples, and which of its frames to keep."""
+    frames = frame_count(len(samples))
+    if frames <= _WINDOW_FRAMES:
+        return [(samples, slice(None))]
+    count = -(-frames // (_WINDOW_FRAMES - 2 * _CONTEXT_FRAMES))
+    edges = np.linspace(0, frames, count + 1).astype(int)
+    windows = []
+    for start, end in zip(edges, edges[1:], strict=False):
+        first = max(0, start - _CONTEXT_FRAMES)
+        windows.append(
+            (samples[first * HOP : (end + _CONTEXT_FRAMES) * HOP + HOP // 2], slice(start - first, end - first))
+        )
+    return windows
+
+
+class BatchedRecognizer:
+    """`seconds` is the padded audio in one batch. At 0 each window runs alone, which is fastest on a CPU."""
+
+    def __init__(self, recognizer: Recognizer, seconds: float) -> None:
+        self._recognizer, self.seconds = recognizer, seconds
+
+    def __call__(self, recordings: Sequence[np.ndarray]) -> list[Emissions]:
+        windows = [_windows(samples) for samples in recordings]
+        outputs = iter(self._run([samples for own in windows for samples, _ in own]))
+        results = []
+        for own in windows:
+            pieces = [(next(outputs), kept) for _, kept in own]
+            log_probs = np.concatenate([piece.log_probs[kept] for piece, kept in pieces])
+            results.append(Emissions(log_probs, np.concatenate([piece.embedding[kept] for piece, kept in pieces])))
+        return results
+
+    def _run(self, windows: list[np.ndarray]) -> list[Emissions]:
+        waiting = sorted(range(len(windows)), key=lambda index: -len(windows[index]))
+        done: dict[int, Emissions] = {}
+        while waiting:
+            longest = len(windows[waiting[0]]) / RATE
+            batch = waiting[: max(1, int(self.seconds / longest))]
+            try:
+                done.update(zip(batch, self._recognizer([windows[index] for index in batch]), strict=True))
+                waiting = waiting[len(batch) :]
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise SetupError(
+                        "the device has too little free memory for one window; try --device cpu"
+                    ) from error
+                self.seconds = len(batch) * longest / 2
+        return [done[index] for index in range(len(windows))]

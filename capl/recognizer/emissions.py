@@ -1,0 +1,17 @@
+"""What a recognizer returns. It imports no torch, so the later steps need none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Emissions:
+    log_probs: np.ndarray  # [frames, labels], a frame every 20 ms
+    embedding: np.ndarray  # [frames, dimensions], for the scorer; it may have no dimensions
+
+
+class Recognizer(Protocol):
+    def __call__(self, recordings: Sequence[np.ndarray]) -> list[Emissions]: ...
