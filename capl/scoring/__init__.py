@@ -1,0 +1,1 @@
+"""From an alignment to errors and scores, in NumPy."""

@@ -1,0 +1,1 @@
+"""Word intelligibility after Pongkittiphan et al.: which words listeners will miss."""
