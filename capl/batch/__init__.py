@@ -1,0 +1,1 @@
+"""Running whole corpora: resumable, on many cores, a GPU or a cluster."""

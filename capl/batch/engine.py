@@ -1,0 +1,137 @@
+"""Spreads recordings over this machine.
+
+On CPUs, each core runs whole recordings in its own process, which beats threads inside one matrix product. With a
+GPU, this process only runs the recognizer, in batches, while the workers decode before it and align after it.
+"""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any, TypeVar
+
+from capl.assessor import Reading
+from capl.batch import stages
+from capl.batch.stages import Failure, Job, Outcome, Settings
+from capl.errors import SetupError
+
+T = TypeVar("T")
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_RECORDINGS_FOR_A_WORKER = 12  # fewer do not repay its start
+_WORKER_BYTES = 1.5 * 2**30
+_POOL_SECONDS = 1200  # of audio sorted by length together; about this much waits at each stage
+
+
+def default_workers(recordings: int) -> int:
+    from joblib import cpu_count  # knows containers' limits
+
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 8 * 2**30
+    return max(1, min(cpu_count(), recordings // _RECORDINGS_FOR_A_WORKER, int(memory / _WORKER_BYTES)))
+
+
+def _start_worker() -> None:
+    def end_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator[Executor]:
+    pool: Executor = ThreadPoolExecutor(1)
+    if workers > 1:
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
+        pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        yield pool
+    except BrokenProcessPool as error:
+        raise SetupError(
+            "a worker died, perhaps for lack of memory; run the same command with fewer --workers"
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def as_finished(
+    submit: Callable[[T], Future], items: Iterable[T], limit: float, size: Callable[[T], float] = lambda _: 1
+) -> Iterator[Any]:
+    """Results in the order that they finish, with little more than `limit` of work under way."""
+    pending: dict[Future, float] = {}
+    for item in items:
+        pending[submit(item)] = size(item)
+        is_full = sum(pending.values()) >= limit
+        for future in wait(pending, None, FIRST_COMPLETED).done if is_full else [f for f in pending if f.done()]:
+            del pending[future]
+            yield future.result()
+    while pending:
+        for future in wait(pending, None, FIRST_COMPLETED).done:
+            del pending[future]
+            yield future.result()
+
+
+def run_each(settings: Settings, jobs: Iterable[Job], pool: Executor, workers: int) -> Iterator[Outcome]:
+    return as_finished(lambda job: pool.submit(stages.assess, settings, job), jobs, 2 * workers)
+
+
+def estimated_seconds(job: Job) -> float:
+    """Before decoding, from the text."""
+    return 1 + len(job.recording.text) / 12
+
+
+def run_batched(settings: Settings, jobs: Iterable[Job], pool: Executor) -> Iterator[Outcome]:
+    recognizer = stages.pipeline_for(settings).recognizer
+    failures: list[Failure] = []
+
+    def groups() -> Iterator[list[tuple[Job, Reading]]]:
+        group: list[tuple[Job, Reading]] = []
+        seconds = 0.0
+        for item in as_finished(
+            lambda job: pool.submit(stages.prepare, settings, job), jobs, _POOL_SECONDS, estimated_seconds
+        ):
+            if isinstance(item, Failure):
+                failures.append(item)
+                continue
+            group.append(item)
+            seconds += item[1].speech.seconds
+            if seconds >= _POOL_SECONDS:
+                yield group
+                group, seconds = [], 0.0
+        yield group
+
+    recognized = (
+        (job, reading, emissions)
+        for group in groups()
+        for (job, reading), emissions in zip(group, recognizer([r.speech.samples for _, r in group]), strict=True)
+    )
+    yield from as_finished(
+        lambda item: pool.submit(stages.finish, settings, *item),
+        recognized,
+        2 * _POOL_SECONDS,
+        lambda item: item[1].speech.seconds,
+    )
+    yield from failures
+
+
+def uses_gpu(settings: Settings) -> bool:
+    from importlib.metadata import version
+
+    if settings.options.device == "cpu" or (settings.options.device == "auto" and version("torch").endswith("+cpu")):
+        return False  # known without the seconds that importing torch takes
+    from capl.recognizer.batching import choose_device
+
+    return choose_device(settings.options.device).type != "cpu"
+
+
+def run_locally(settings: Settings, jobs: Iterable[Job], workers: int) -> Iterator[Outcome]:
+    batched = uses_gpu(settings)
+    with worker_pool(workers) as pool:
+        yield from run_batched(settings, jobs, pool) if batched else run_each(settings, jobs, pool, workers)

@@ -1,0 +1,77 @@
+"""Reads L2-ARCTIC's manual annotations as labelled cases.
+
+Each speaker's folder has wav/ and annotation/. In the phones tier, "Z,S,s" is a substitution, "D,sil,d" a deletion
+and "sil,AH,a" an addition.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from praatio import textgrid
+
+from capl.bench.cases import Case, Label
+from capl.corpus.recording import Recording
+from capl.errors import CaplError
+from capl.network import usual_forms
+from capl.patterns.packs import OTHER
+from capl.patterns.rules import Variant
+from capl.patterns.sites import Form, SiteFinder
+from capl.phones import from_symbol
+from capl.text.dictionary import Dictionary
+from capl.text.words import read_words
+
+_SILENCES = ("", "SIL", "SP", "SPN")
+_UNCLEAR = "?"
+
+
+def l2arctic_cases(root: Path, finder: SiteFinder, dictionary: Dictionary) -> list[Case]:
+    files = sorted(root.rglob("annotation/*.TextGrid"))
+    if not files:
+        raise CaplError(f"{root} has no annotation/*.TextGrid files")
+    cases = []
+    for file in files:
+        try:
+            cases.append(_case(file, finder, dictionary))
+        except Exception as error:  # praatio raises many kinds
+            raise CaplError(f"cannot read {file}: {error}") from error
+    return cases
+
+
+def _case(file: Path, finder: SiteFinder, dictionary: Dictionary) -> Case:
+    grid = textgrid.openTextgrid(str(file), includeEmptyIntervals=False, reportingMode="silence")
+    marked = []
+    for start, end, text in grid.getTier("words").entries:
+        labels = [label for a, b, label in grid.getTier("phones").entries if start <= (a + b) / 2 < end]
+        phones, changes = _parse(labels)
+        if phones:
+            marked.append((text, " ".join(phones), changes))
+    texts, references, variants = zip(*marked, strict=True)
+    speaker = file.parent.parent
+    audio = speaker / "wav" / f"{file.stem}.wav"
+    recording = Recording(f"{speaker.name}/{file.stem}", audio, " ".join(texts), speaker.name, phones=references)
+    forms = usual_forms(read_words(recording.text, dictionary, references), finder)
+    errors = [label for word, own in enumerate(variants) for label in _named(word, forms[word][0], own)]
+    return Case(recording, tuple(dict.fromkeys(errors)))
+
+
+def _parse(labels: Sequence[str]) -> tuple[list[str], list[Variant]]:
+    phones: list[str] = []
+    changes = []
+    for label in labels:
+        expected, *rest = (part.strip() for part in label.upper().split(","))
+        start = len(phones)
+        if expected not in _SILENCES:
+            phones.append(expected)
+        if rest:
+            # A star marks an accented form of a phone, which is not that phone.
+            said = () if rest[0] in _SILENCES else (from_symbol(rest[0]) or _UNCLEAR,)
+            if said != tuple(map(from_symbol, phones[start:])):
+                changes.append(Variant(start, len(phones), said))
+    return phones, changes
+
+
+def _named(word: int, form: Form, changes: Sequence[Variant]) -> Iterator[Label]:
+    for change in changes:
+        if change not in form.native:
+            sites = (s for s in form.sites if (s.start, s.end) == change[:2] and change.phones in s.outcomes)
+            yield Label(word, next((site.type for site in sites), OTHER), change.phone)

@@ -1,0 +1,53 @@
+"""Synthetic phrases with one error each, and their clean twins."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from capl.audio import encode
+from capl.bench.cases import Label
+from capl.files import write_atomically
+from capl.patterns.sites import Form, Site, SiteFinder
+from capl.progress import track
+from capl.text.dictionary import Dictionary, cmudict
+from capl.text.tokens import split_words
+from capl.train.synthesis import natural_forms, sayable, spoken_symbols
+from capl.train.voices import load_voice
+
+_PHRASE_WORDS = 5
+_MAX_PHRASES = 4000
+
+
+def _phrases(texts: Sequence[str], rng: np.random.Generator) -> list[str]:
+    phrases = []
+    for text in texts:
+        words = [token.text.lower() for token in split_words(text)]
+        stretches = [words[start : start + _PHRASE_WORDS] for start in range(0, len(words), _PHRASE_WORDS)]
+        phrases += [" ".join(s) for s in stretches if all(w in cmudict() and w.replace("'", "").isalpha() for w in s)]
+    return [phrases[index] for index in rng.permutation(len(phrases))[:_MAX_PHRASES]]
+
+
+def speak_twins(voice_name: str, texts: Sequence[str], finder: SiteFinder, per_type: int, folder: Path) -> Path:
+    """Write the recordings and return their table of labels. No word is used twice for one error."""
+    voice, dictionary, rng = load_voice(voice_name), Dictionary(), np.random.default_rng(0)
+    chosen: dict[str, dict[str, tuple[str, list[Form], int, Site]]] = {error.type: {} for error in finder.errors}
+    for text in _phrases(texts, rng):
+        forms = natural_forms(text, dictionary, finder)
+        for index, form in enumerate(forms):
+            for site in form.sites:
+                if len(chosen[site.type]) < per_type and sayable(site, voice.has_flap):
+                    chosen[site.type].setdefault(form.pronunciation.spelling, (text, forms, index, site))
+    rows: list[str] = []
+    for text, forms, index, site in track([item for own in chosen.values() for item in own.values()], "Speaking"):
+        clean = [form.pronunciation.symbols for form in forms]
+        wrong = spoken_symbols(forms[index], [site.variant(sayable(site, voice.has_flap)[0])])
+        slowness, label = rng.uniform(1.0, 1.25), str(Label(index, site.type))
+        for phrase, labels in (([*clean[:index], wrong, *clean[index + 1 :]], (label, "")), (clean, ("", label))):
+            name = f"{len(rows):05}.flac"
+            write_atomically(folder / name, encode(voice.speak(phrase, slowness, rng), "flac", "flac"))
+            row = {"audio": name, "speaker": voice_name, "text": text, "errors": labels[0], "twins": labels[1]}
+            rows.append(json.dumps(row) + "\n")
+    write_atomically(folder / "labels.jsonl", "".join(rows))
+    return folder / "labels.jsonl"

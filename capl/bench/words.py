@@ -1,0 +1,64 @@
+"""Table 2 of Pongkittiphan et al. for the user's data, and the loaded model's own figures."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
+from capl.bench.metrics import auc, confusion, detection_rates, pearson
+from capl.errors import CaplError
+from capl.progress import track
+from capl.train.words import ALGORITHMS, WordData, fit_estimator
+from capl.words.trees import RATHER_UNINTELLIGIBLE, VERY_UNINTELLIGIBLE
+
+FEATURE_SETS = {
+    "SET 1": ("text",),
+    "SET 1+3": ("text", "prosody"),
+    "SET 1+2": ("text", "phonetic"),
+    "SET 1+2+3": ("text", "phonetic", "prosody"),
+}
+PAPER_SETS = FEATURE_SETS["SET 1+2+3"]
+THRESHOLDS = {"very": lambda rates: rates < VERY_UNINTELLIGIBLE, "rather": lambda rates: rates <= RATHER_UNINTELLIGIBLE}
+
+_IMPORTANCES = 15
+
+
+def word_figures(rates: np.ndarray, predicted: np.ndarray) -> dict:
+    figures: dict = {"r": pearson(rates, predicted)}
+    for name, is_below in THRESHOLDS.items():
+        truth = is_below(rates)
+        detection = detection_rates(confusion(truth, is_below(predicted)).sum(axis=0))
+        figures[name] = {key: float(detection[key]) for key in ("f1", "precision", "recall")}
+        figures[name] |= {"chance": float(truth.mean()), "auc": auc(truth, -predicted)}
+    return figures
+
+
+def _cross_validate(
+    data: WordData, groups: np.ndarray, folds: int, extractors: Sequence[str], algorithm: str
+) -> np.ndarray:
+    predicted = np.zeros(len(data.rates))
+    for train, test in GroupKFold(folds).split(data.rates, groups=groups):
+        estimator, columns = fit_estimator(data.select(train), extractors, algorithm)
+        predicted[test] = estimator.predict(columns.matrix(data.select(test).features))
+    return predicted
+
+
+def bench_words(data: WordData, folds: int, further: Sequence[str]) -> dict:
+    """`further` are extractors beyond the paper's. With audio features, a word that was not read is predicted as 0."""
+    groupings = {"speaker": data.speakers, "text": data.texts}
+    for name, groups in groupings.items():
+        if len(set(groups)) < folds:
+            raise CaplError(
+                f"too few examples: {folds} folds need {folds} different {name}s, and there are {len(set(groups))}; lower --folds"
+            )
+    everything = (*PAPER_SETS, *further)
+    sets = FEATURE_SETS | {f"SET 1+2+3, {', '.join(further)}": everything}
+    rows = []
+    for grouping, name, algorithm in track(list(itertools.product(groupings, sets, ALGORITHMS)), "Cross-validating"):
+        predicted = _cross_validate(data, groupings[grouping], folds, sets[name], algorithm)
+        predicted *= data.read | (sets[name] == ("text",))
+        rows.append({"folds_by": grouping, "features": name, "model": algorithm, **word_figures(data.rates, predicted)})
+    estimator, columns = fit_estimator(data, everything, "ert")
+    ranked = sorted(zip(columns.names, estimator.feature_importances_.tolist(), strict=True), key=lambda pair: -pair[1])
+    return {"cross_validation": rows, "importances": dict(ranked[:_IMPORTANCES])}

@@ -1,0 +1,44 @@
+"""The command line. Commands import what they need when they run, so that --help answers at once."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from capl import __version__
+from capl.cli import assess, bench, plugins, train
+from capl.cli.common import group
+from capl.errors import CaplError
+
+app = group("Diagnose English pronunciation: errors, intelligibility, and what to practise first.")
+for command in (assess.assess, assess.batch, assess.report, assess.script, assess.passage, assess.serve):
+    app.command()(command)
+app.add_typer(plugins.app, name="plugins")
+app.add_typer(bench.app, name="bench")
+app.add_typer(train.app, name="train")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"capl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="capl")
+    except (CaplError, OSError) as error:
+        problem = (
+            error if isinstance(error, CaplError) else f"{error.filename or 'cannot go on'}: {error.strerror or error}"
+        )
+        print("capl:", *str(problem).split("\n"), file=sys.stderr)
+        sys.exit(2)

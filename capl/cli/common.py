@@ -1,0 +1,86 @@
+"""Options and output that several commands share."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from capl.errors import CaplError
+from capl.files import read_text, write_atomically
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+MAX_TEXT_BYTES = 2_000_000
+
+L1 = Annotated[str, typer.Option("--l1", metavar="CODE", help="The learner's first language; see 'capl plugins'.")]
+PluginFiles = Annotated[
+    list[Path] | None, typer.Option("--plugin", metavar="FILE", help="A TOML pack or a Python plugin.")
+]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME_OR_DIR", help="A capl model folder, or a CTC phoneme checkpoint.")
+]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Levels = Annotated[Path | None, typer.Option(metavar="FILE", help="A level model from 'capl train levels'.")]
+WordsModel = Annotated[Path | None, typer.Option(metavar="FILE", help="A word model from 'capl train words'.")]
+Lexicon = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own pronunciations, a word and its phones a line.")
+]
+Encoding = Annotated[str, typer.Option(help="Of your tables and texts, such as cp932 or utf-16.")]
+Language = Annotated[
+    str, typer.Option("--lang", metavar="CODE", help="The language of the wording, if the pack has it.")
+]
+Text = Annotated[str | None, typer.Option(help="The text itself.")]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+]
+OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
+Cache = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Keep the recognizer's outputs here, for the next run.")
+]
+Proficiency = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="LOW HIGH", help="Keep only speakers in this range; the paper keeps 2.5 4."),
+]
+Counts = Annotated[Path, typer.Argument(help="A batch folder, or a table of error counts.")]
+Ratings = Annotated[Path, typer.Argument(help="A table of ratings from 1 to 5.")]
+Normalise = Annotated[bool, typer.Option("--normalise-raters", help="Remove each rater's bias before averaging.")]
+Listeners = Annotated[Path, typer.Argument(help="A table of how many listeners got each word.")]
+
+
+def group(description: str, needs_command: bool = True) -> typer.Typer:
+    return typer.Typer(
+        help=description, no_args_is_help=needs_command, add_completion=False, pretty_exceptions_enable=False
+    )
+
+
+def given_text(text: str | None, file: Path | None, encoding: str) -> str:
+    if (text is None) == (file is None):
+        raise CaplError("give the text once: either with --text or in a file")
+    if file and file.suffix.lower() in (".docx", ".doc", ".pdf", ".rtf", ".odt"):
+        raise CaplError(f"{file} is not plain text; copy its text into a .txt file")
+    return read_text(file, encoding, MAX_TEXT_BYTES) if file else text or ""
+
+
+def emit(content: "str | RenderableType", output: Path | None = None) -> None:
+    from capl.report.terminal import render
+
+    text = content if isinstance(content, str) else render(content, colour=not output and sys.stdout.isatty())
+    if output:
+        write_atomically(output, text)
+    else:
+        # UTF-8 whatever the locale, since IPA fits no other encoding.
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.flush()
+
+
+def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from capl.report.terminal import table
+
+    def shown(cell: object) -> object:
+        return "-" if cell is None or cell != cell else f"{cell:.3f}" if isinstance(cell, float) else cell
+
+    emit(table(columns, ([shown(cell) for cell in row] for row in rows), title))
+    emit("\n")

@@ -1,0 +1,1 @@
+"""Rendering results for people. Nothing here computes a result."""

@@ -1,0 +1,120 @@
+"""Synthetic voices that speak given phones, so that any error can be spoken."""
+
+import io
+import json
+import shutil
+import subprocess
+from collections.abc import Sequence
+from tempfile import NamedTemporaryFile
+from typing import Protocol
+
+import numpy as np
+
+from capl.audio import decode, resample
+from capl.errors import CaplError
+from capl.phones import TABLE, VOWELS
+from capl.recognizer.hub import fetch
+
+Phrase = Sequence[Sequence[str]]  # words, each a sequence of ARPAbet symbols with stress digits
+
+
+class Voice(Protocol):
+    has_flap: bool
+
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray: ...
+
+
+def _spell(word: Sequence[str], symbols: dict[str, str], stress_marks: dict[str, str]) -> list[str]:
+    """Each phone's symbol, looked up with the next phone, then with its stress digit, then alone."""
+    spelled = []
+    for symbol, following in zip(word, [*word[1:], "#"], strict=True):
+        phone = symbol.rstrip("012")
+        keys = (f"{symbol} {following}", f"{phone} {following}", symbol, phone)
+        spelled.append(stress_marks.get(symbol[-1], "") + next(symbols[key] for key in keys if key in symbols))
+    return spelled
+
+
+class _Piper:
+    """These voices learned from British transcriptions, even the American ones.
+
+    They read ɑː and ɔː as "ar" and "or" and a final ə as "er", and they drop ɚ and ɾ.
+    """
+
+    has_flap = False
+    _SYMBOLS = {phone: row["ipa"] for phone, row in TABLE.items()} | {
+        "AA": "ɒ", "AA R": "ɑː", "AO": "ɒ", "AO R": "ɔː", "AO L": "ɔː", "AE": "a", "OW": "əʊ",
+        "AH0": "ə", "AH0 #": "ɐ", "ER": "ɜː", "ER0": "əɹ", "IY": "iː", "IY0 #": "i", "UW": "uː",
+    }
+
+    def __init__(self, name: str) -> None:
+        import onnxruntime
+
+        locale, _, rest = name.partition("-")
+        path = f"{locale[:2]}/{locale}/{rest.replace('-', '/')}/{name}.onnx"
+        self._config = json.loads(fetch("rhasspy/piper-voices", f"{path}.json").read_text("utf-8"))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(fetch("rhasspy/piper-voices", path), options)
+
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray:
+        words = ["".join(_spell(word, self._SYMBOLS, {"1": "ˈ", "2": "ˌ"})) for word in phrase]
+        text = " ".join("ðə" if word == "ðɐ" else word for word in words)
+        ids = self._config["phoneme_id_map"]
+        tokens = [number for symbol in f"^{text}." for number in ids[symbol] + ids["_"]] + ids["$"]
+        scales = np.array([rng.uniform(0.4, 0.7), slowness, rng.uniform(0.3, 0.7)], np.float32)
+        inputs = {"input": np.array([tokens]), "input_lengths": np.array([len(tokens)]), "scales": scales}
+        return resample(self._session.run(None, inputs)[0].ravel(), self._config["audio"]["sample_rate"])
+
+
+def _run(*command: str) -> np.ndarray:
+    if not shutil.which(command[0]):
+        raise CaplError(f"this voice needs the program {command[0]}; install it with your package manager")
+    return decode(io.BytesIO(subprocess.run(command, check=True, capture_output=True).stdout), command[0])
+
+
+class _Flite:
+    has_flap = False
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray:
+        # Made-up words in a lexicon of their own: given bare phones, flite finds no syllables and mumbles.
+        names = [f"bab{chr(97 + index // 26)}a{chr(97 + index % 26)}a" for index in range(len(phrase))]
+        entries = [f"{name} : {' '.join(map(self._symbol, word))}\n" for name, word in zip(names, phrase, strict=True)]
+        with NamedTemporaryFile("w") as lexicon:
+            lexicon.writelines(entries)
+            lexicon.flush()
+            options = ("-voice", self._name, "-add_lex", lexicon.name, "--setf", f"duration_stretch={slowness:.2f}")
+            return _run("flite", *options, "-t", " ".join(names), "-o", "/dev/stdout")
+
+    @staticmethod
+    def _symbol(symbol: str) -> str:
+        return "ax0" if symbol == "AH0" else symbol.lower().replace("2", "1")
+
+
+class _Espeak:
+    has_flap = True
+    _SYMBOLS = {phone: phone.lower() for phone in TABLE if phone not in VOWELS} | {
+        "AA": "A:", "AE": "a", "AH": "V", "AH0": "@", "AO": "O:", "AW": "aU", "AY": "aI", "EH": "E", "ER": "3:",
+        "ER0": "3", "EY": "eI", "IH": "I", "IY": "i:", "OW": "oU", "OY": "OI", "UH": "U", "UW": "u:", "DX": "*",
+        "CH": "tS", "DH": "D", "HH": "h", "JH": "dZ", "NG": "N", "SH": "S", "TH": "T", "Y": "j", "ZH": "Z",
+    }
+    _TIMBRES = ("m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4", "klatt", "klatt2")
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray:
+        text = " ".join("|".join(_spell(word, self._SYMBOLS, {"1": "'", "2": ","})) for word in phrase)
+        voice = f"{self._name}+{rng.choice(self._TIMBRES)}"
+        speed, pitch = str(round(165 / slowness)), str(rng.integers(25, 75))
+        return _run("espeak-ng", "-v", voice, "-s", speed, "-p", pitch, "--stdout", f"[[{text}]]")
+
+
+def load_voice(name: str) -> Voice:
+    engine, _, voice = name.partition(":")
+    engines: dict[str, type[_Piper | _Flite | _Espeak]] = {"piper": _Piper, "flite": _Flite, "espeak": _Espeak}
+    if engine not in engines or not voice:
+        raise CaplError(f"unknown voice {name!r}; name one like piper:en_US-john-medium, flite:slt or espeak:en-us")
+    return engines[engine](voice)

@@ -1,0 +1,1 @@
+"""`capl serve`: the practice page and its JSON API."""
