@@ -29,7 +29,7 @@ class FeatureExtractor:
     """`extract` returns one mapping of features for each word. None stands for a missing value."""
 
     name: str
-    extract: Callable[["Utterance"], Sequence[Mapping[str, float | str | None]]]
+    extract: Callable[["Utterance"], Iterable[Mapping[str, float | str | None]]]
     needs_audio: bool = True
     in_results: bool = True  # whether each word of a result lists these features
 

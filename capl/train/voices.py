@@ -21,7 +21,8 @@ Phrase = Sequence[Sequence[str]]  # words, each a sequence of ARPAbet symbols wi
 class Voice(Protocol):
     has_flap: bool
 
-    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray: ...
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator | None) -> np.ndarray:
+        """With no `rng`, the same phrase always sounds the same."""
 
 
 def _spell(word: Sequence[str], symbols: dict[str, str], stress_marks: dict[str, str]) -> list[str]:
@@ -56,12 +57,13 @@ class _Piper:
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(fetch("rhasspy/piper-voices", path), options)
 
-    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray:
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator | None) -> np.ndarray:
         words = ["".join(_spell(word, self._SYMBOLS, {"1": "ˈ", "2": "ˌ"})) for word in phrase]
         text = " ".join("ðə" if word == "ðɐ" else word for word in words)
         ids = self._config["phoneme_id_map"]
         tokens = [number for symbol in f"^{text}." for number in ids[symbol] + ids["_"]] + ids["$"]
-        scales = np.array([rng.uniform(0.4, 0.7), slowness, rng.uniform(0.3, 0.7)], np.float32)
+        timbre, rhythm = (rng.uniform(0.4, 0.7), rng.uniform(0.3, 0.7)) if rng else (0, 0)
+        scales = np.array([timbre, slowness, rhythm], np.float32)
         inputs = {"input": np.array([tokens]), "input_lengths": np.array([len(tokens)]), "scales": scales}
         return resample(self._session.run(None, inputs)[0].ravel(), self._config["audio"]["sample_rate"])
 
@@ -78,7 +80,7 @@ class _Flite:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray:
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator | None) -> np.ndarray:
         # Made-up words in a lexicon of their own: given bare phones, flite finds no syllables and mumbles.
         names = [f"bab{chr(97 + index // 26)}a{chr(97 + index % 26)}a" for index in range(len(phrase))]
         entries = [f"{name} : {' '.join(map(self._symbol, word))}\n" for name, word in zip(names, phrase, strict=True)]
@@ -105,8 +107,9 @@ class _Espeak:
     def __init__(self, name: str) -> None:
         self._name = name
 
-    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator) -> np.ndarray:
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator | None) -> np.ndarray:
         text = " ".join("|".join(_spell(word, self._SYMBOLS, {"1": "'", "2": ","})) for word in phrase)
+        rng = rng or np.random.default_rng(0)
         voice = f"{self._name}+{rng.choice(self._TIMBRES)}"
         speed, pitch = str(round(165 / slowness)), str(rng.integers(25, 75))
         return _run("espeak-ng", "-v", voice, "-s", speed, "-p", pitch, "--stdout", f"[[{text}]]")

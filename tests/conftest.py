@@ -1,0 +1,77 @@
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import capl
+from capl.audio import load_audio
+from capl.cli import main
+from capl.plugins import Plugins
+from capl.text.dictionary import Dictionary
+
+ROOT = Path(__file__).parent.parent
+NATIVE, NATIVE_TEXT = ROOT / "examples/native.opus", "I can't see it in that light, said the old lawyer."
+LEARNER, LEARNER_TEXT = ROOT / "examples/learner.opus", "You thought the dreadful place had you once more."
+TEN = [
+    f"ja.{name}"
+    for name in "wy-deletion ch-sh er-a r-l non-reduction v-b final-vowel ccv-vowel vcc-vowel f-h".split()  # noqa: SIM905
+]
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command line in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return Finished(stopped.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    return capl.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def dictionary():
+    return Dictionary()
+
+
+@pytest.fixture(scope="session")
+def plugins():
+    return Plugins()
+
+
+@pytest.fixture(scope="session")
+def native():
+    return load_audio(NATIVE)
+
+
+@pytest.fixture(scope="session")
+def native_result(pipeline, native):
+    return pipeline(native, NATIVE_TEXT)
+
+
+@pytest.fixture(scope="session")
+def learner_result(pipeline):
+    return pipeline(LEARNER, LEARNER_TEXT)
+
+
+def write_table(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def errors_of(result):
+    return [(word.text, error.type, error.phone, error.heard) for word in result.words for error in word.errors]

@@ -1,0 +1,110 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, write_table
+from praatio import textgrid
+
+import capl
+from capl.bench import metrics
+from capl.bench.l2arctic import l2arctic_cases
+from capl.patterns.suggest import draft_pack, suggest
+
+
+def test_metrics():
+    truth = np.array([True, True, True, False, False, False, False, False])
+    scores = np.array([0.9, 0.8, 0.2, 0.6, 0.2, 0.1, 0.1, 0.1])
+    rates = metrics.detection_rates(metrics.confusion(truth, scores > 0.5).sum(axis=0))
+    assert list(rates.values()) == pytest.approx([2 / 3, 2 / 3, 2 / 3, 1 / 3, 1 / 5])
+    assert metrics.auc(truth, scores) == pytest.approx(13.5 / 15)
+    assert metrics.calibration_error(np.array([True, False] * 2), np.full(4, 0.75)) == pytest.approx(0.25)
+    assert np.isnan(metrics.pearson([1, 1], [1, 2]))
+
+
+def test_intervals_resample_speakers():
+    low, high = metrics.bootstrap(np.array([[100, 0, 0, 0], [0, 100, 0, 0]] * 5), metrics.detection_rates)["recall"]
+    assert (low, high) == pytest.approx((0.2, 0.8), abs=0.11)
+
+
+def test_detection_from_every_source(run, tmp_path):
+    rows = [(NATIVE, NATIVE_TEXT.replace("light", "right"), "7:ja.r-l"), ("gone.wav", "red", "1.1:ja.r-l")]
+    labelled = write_table(tmp_path / "labelled.csv", [("audio", "text", "errors"), *rows])
+    native = write_table(tmp_path / "native.csv", [("audio", "text"), (NATIVE, NATIVE_TEXT)])
+    sources = (labelled, "--native", native, "--swapped", native, "--voice", "piper:en_US-john-medium")
+    assert run("bench", "detection", *sources, "--types", "ja.r-l", "--per-type", 2, "-o", tmp_path).code == 0
+    figures = json.loads((tmp_path / "detection.json").read_text())
+    assert (figures["labelled"]["failed"], figures["labelled"]["mean_recall"]) == (1, 0.5)
+    assert figures["native"]["types"]["ja.r-l"]["false_rejection"] == 0
+    assert (figures["swapped"]["mean_recall"], figures["swapped"]["types"]["ja.r-l"]["twins_flagged"]) == (1, 0)
+    assert figures["synthetic"]["recordings"] == 4 and (tmp_path / "swapped-calibration.png").exists()
+
+
+def test_l2arctic_on_a_file_written_to_its_documented_format(pipeline, tmp_path):
+    phones = ["sil", "R,L,s", "EH1", "D", "sil,AH,a", "sp", "K", "AE1,err,s", "T,sil,d"]
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("words", [(1, 5, "red"), (6, 9, "cat")], 0, 9))
+    grid.addTier(textgrid.IntervalTier("phones", [(at, at + 1, label) for at, label in enumerate(phones)], 0, 9))
+    (tmp_path / "ABC/annotation").mkdir(parents=True)
+    grid.save(str(tmp_path / "ABC/annotation/a1.TextGrid"), "long_textgrid", True)
+    (case,) = l2arctic_cases(tmp_path, pipeline.assessor.finder, pipeline.assessor.dictionary)
+    assert (case.recording.speaker, case.recording.phones) == ("ABC", ("R EH1 D", "K AE1 T"))
+    assert list(map(str, case.errors)) == ["1.1:ja.r-l", "1.3:ja.final-vowel", "2.2:other"]
+
+
+@pytest.fixture
+def speechocean(tmp_path, native_result, learner_result):
+    """The original release's layout, with made-up scores for the two example recordings."""
+    split = tmp_path / "corpus/train"
+    for folder in (split, split.parent / "resource", split.parent / "WAVE"):
+        folder.mkdir(parents=True)
+    scores, tables = {}, {"wav.scp": "", "text": "", "utt2spk": ""}
+    for index, (audio, result, score) in enumerate([(NATIVE, native_result, 10), (LEARNER, learner_result, 5)] * 2):
+        shutil.copy(audio, split.parent / f"WAVE/{index}.WAV")
+        words = [
+            {"text": word.text, "accuracy": score, "total": score, "mispronunciations": []}
+            | {"phones": " ".join(p.expected for p in word.phones), "phones-accuracy": [score / 5] * len(word.phones)}
+            for word in result.words
+        ]
+        scores[str(index)] = {"accuracy": score, "total": score, "completeness": 10.0, "words": words}
+        for name, value in zip(tables, (f"WAVE/{index}.WAV", result.text, f"s{index}"), strict=True):
+            tables[name] += f"{index}\t{value}\n"
+    for name, content in tables.items():
+        (split / name).write_text(content)
+    (split.parent / "resource/scores.json").write_text(json.dumps(scores))
+    return split
+
+
+def test_a_failed_recording_counts_against_the_scores(run, speechocean, tmp_path):
+    def measure():
+        run("bench", "scores", speechocean, "-o", tmp_path)
+        return json.loads((tmp_path / "scores.json").read_text())
+
+    before = measure()
+    (speechocean.parent / "WAVE/0.WAV").write_bytes(b"")
+    after = measure()
+    assert before["agreement"]["sentence total"]["r"] > 0.99 and after["agreement"]["sentence total"]["r"] < 0
+    assert after["refused"] == 1 and after["agreement"]["phone"]["count"] == before["agreement"]["phone"]["count"]
+
+
+def test_training_gives_a_model_folder_that_loads(run, speechocean, tmp_path):
+    native = write_table(tmp_path / "native.csv", [("audio", "text", "speaker"), (NATIVE, NATIVE_TEXT, "n")])
+    corpora = ("--native", native, "--learner", speechocean)
+    run("train", "speech", "--voice", "piper:en_US-john-medium", "--texts", native, "--minutes", 0.1, "-o", tmp_path / "speech")
+    command = ("train", "recognizer", *corpora, "--spoken", tmp_path / "speech/speech.jsonl", "--epochs", 1)
+    assert run(*command, "-o", tmp_path / "head").code == 0
+    folder = capl.load(model=tmp_path / "head").assessor.folder
+    assert folder.held_out().keys() == {"s0", "s1", "s2", "s3"}
+    assert "already holds a model" in run(*command, "-o", tmp_path / "head").err
+
+    assert run("train", "scorer", *corpora, "-o", tmp_path / "scored").code == 0
+    refitted = capl.load(model=tmp_path / "scored")
+    assert refitted(NATIVE, NATIVE_TEXT).score > refitted(LEARNER, LEARNER_TEXT).score
+
+
+def test_suggest_drafts_a_pack_that_names_the_error(pipeline, native, tmp_path):
+    text = NATIVE_TEXT.replace("light", "night")
+    found = suggest([pipeline(native, text, speaker=name) for name in "abc"], limit=5)
+    assert [(s.rule, s.count, s.speakers) for s in found] == [("N -> L", 3, 3)]
+    (tmp_path / "draft.toml").write_text(draft_pack(found, "xx"))
+    assert capl.load("xx", plugins=[tmp_path / "draft.toml"])(native, text).priorities[0].type == "xx.n-l"

@@ -1,0 +1,109 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from conftest import LEARNER, NATIVE, NATIVE_TEXT
+
+import capl
+from capl.audio import load_audio
+from capl.modelfolder import DEFAULT_FOLDER, HEAD, SCORER
+from capl.phones import LABEL_OF, PHONES, to_ipa
+from capl.recognizer.batching import BatchedRecognizer
+from capl.recognizer.builtin import HeadRecognizer
+from capl.recognizer.checkpoint import map_vocabulary
+from capl.recognizer.encoder import CHECKPOINT, REVISION, Encoder, frame_count, pretrained_weights
+from capl.speech import find_speech
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def recordings(native):
+    return [find_speech(samples).samples for samples in (native, load_audio(LEARNER), native[:20_000])]
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return HeadRecognizer(DEFAULT_FOLDER / HEAD, CPU, torch.float32)
+
+
+@pytest.mark.parametrize("fused", [True, False])
+def test_the_encoder_equals_transformers(fused, recordings, monkeypatch):
+    if not fused:  # the plain layers that a GPU runs
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
+    stock = transformers.Wav2Vec2Model.from_pretrained(CHECKPOINT, revision=REVISION).eval()
+    with torch.no_grad():
+        layers = stock(torch.from_numpy(recordings[0])[None], output_hidden_states=True).hidden_states
+    features, real = Encoder(pretrained_weights(8), (3, 8), CPU, torch.float32)(recordings)
+    torch.testing.assert_close(features[0, real[0]], torch.cat([layers[3][0], layers[8][0]], dim=1), atol=1e-3, rtol=0)
+
+
+def test_padding_changes_nothing(recognizer, recordings):
+    together, alone = BatchedRecognizer(recognizer, 600)(recordings), BatchedRecognizer(recognizer, 0)(recordings)
+    for batched, single in zip(together, alone, strict=True):
+        np.testing.assert_allclose(batched.log_probs, single.log_probs, atol=5e-3)
+
+
+def test_a_batch_is_halved_when_memory_runs_out(recognizer, recordings):
+    sizes = []
+
+    def limited(batch):
+        sizes.append(len(batch))
+        if len(batch) > 2:
+            raise torch.OutOfMemoryError
+        return recognizer(batch)
+
+    emissions = BatchedRecognizer(limited, 600)([recordings[2]] * 8)
+    assert sizes == [8, 4, 2, 2, 2, 2] and len(emissions) == 8
+
+
+def test_windows_join_without_a_seam(pipeline, recordings):
+    one = recordings[0][: len(recordings[0]) // 320 * 320]
+    heard = pipeline.recognizer([np.tile(one, 14)])[0].log_probs.argmax(axis=1)
+    period = len(one) // 320
+    assert len(heard) == frame_count(14 * len(one))
+    assert (heard[period:] == heard[:-period]).mean() > 0.95
+
+
+def tiny_checkpoint(folder, symbols):
+    vocabulary = {symbol: index for index, symbol in enumerate(["<pad>", "<unk>", "|", *symbols])}
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    config = transformers.Wav2Vec2Config(vocab_size=len(vocabulary), conv_dim=[8] * 7, num_conv_pos_embedding_groups=2, **sizes)
+    torch.manual_seed(0)
+    transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
+    (folder / "vocab.json").write_text(json.dumps(vocabulary))
+    return folder
+
+
+def test_vocabularies_map_to_our_phones():
+    for symbols in ([to_ipa(phone) for phone in PHONES], [phone.lower() for phone in PHONES]):
+        columns = map_vocabulary({symbol: index for index, symbol in enumerate(["[PAD]", *symbols])}, blank=0)
+        assert columns == [[label] for label in range(len(PHONES) + 1)]
+    with_marks = {to_ipa(phone): index for index, phone in enumerate(PHONES, 1)} | {"iː": 50, "ə": 51, "t͡ʃ": 52}
+    columns = map_vocabulary(with_marks, blank=0)
+    assert [columns[LABEL_OF[phone]][-1] for phone in ("IY", "AH", "CH")] == [50, 51, 52]
+
+
+def test_a_checkpoint_gets_no_models_fitted_for_another(pipeline, native, tmp_path):
+    other = capl.load(model=tiny_checkpoint(tmp_path, map(to_ipa, PHONES)))
+    reading = other.assessor.prepare(native, NATIVE_TEXT)
+    assert other.recognizer([reading.speech.samples])[0].log_probs.shape == (frame_count(len(reading.speech.samples)), 41)
+    # Random weights hear nothing, so the later steps get real phones.
+    result = other.assessor.finish(reading, pipeline.recognizer([reading.speech.samples])[0])
+    assert (result.score, result.intelligibility, result.words[0].intelligibility) == (None, None, None)
+    assert "No scorer" in result.notes[0]
+    shutil.copy(DEFAULT_FOLDER / SCORER, tmp_path)
+    with pytest.raises(capl.CaplError, match="fitted for another recognizer"):
+        capl.load(model=tmp_path)
+
+
+def test_a_checkpoint_of_letters_is_refused(run, tmp_path):
+    finished = run("assess", NATIVE, "--text", "hello", "--model", tiny_checkpoint(tmp_path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+    assert finished.code == 2 and "cannot be mapped" in finished.err
+
+
+def test_an_absent_device_is_named(run):
+    assert "'cuda:99' is not available" in run("assess", NATIVE, "--text", "hello", "--device", "cuda:99").err
