@@ -81,7 +81,7 @@ class Assessor:
 
     def finish(self, reading: Reading, emissions: Emissions) -> Assessment:
         alignment = self.align(reading, emissions)
-        check_reading(reading.speech, reading.words, alignment, emissions.log_probs)
+        check_reading(reading.words, alignment, emissions.log_probs)
         parts = {word: list(own) for word, own in itertools.groupby(alignment.spoken, lambda spoken: spoken.word)}
         loudness = reading.speech.loudness(len(emissions.log_probs))
         read = list(parts.values())

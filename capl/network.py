@@ -32,10 +32,11 @@ class Costs(NamedTuple):
     extra_phone: float = 2.0
     skip_start: float = 5.0
     skip_word: float = 2.0
+    skip_beside_extra: float = 14.0  # speech where a word should be is far more often a poor try at that word
 
 
 DEFAULT_COSTS = Costs()
-NATIVE_ONLY = Costs(3.0, *[math.inf] * 8)
+NATIVE_ONLY = Costs(3.0, *[math.inf] * 9)
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,11 @@ class _Builder:
             self.link(source, joint)
         return joint
 
-    def optional_extra(self, source: int) -> int:
+    def optional_extra(self, source: int, bypass: int | None) -> int:
         loop = self.node()
         self.link(source, loop, self.costs.extra_start, ANY)
         self.link(loop, loop, self.costs.extra_phone, ANY)
-        return self.join([source, loop])
+        return self.join([source, loop] if bypass is None else [source, loop, bypass])
 
     def form(self, source: int, place: Place) -> int:
         graph = form_graph(place.form, self.costs).graph
@@ -167,7 +168,7 @@ def build_network(words: Sequence[Word], finder: SiteFinder, costs: Costs = DEFA
     builder = _Builder(costs)
     boundary, skipping = builder.node(), None
     for index, word in enumerate(words):
-        start = builder.optional_extra(boundary)
+        start = builder.optional_extra(boundary, skipping)
         ends = []
         for reading in range(len(word.readings)):
             at = start
@@ -175,9 +176,11 @@ def build_network(words: Sequence[Word], finder: SiteFinder, costs: Costs = DEFA
                 at = builder.join([builder.form(at, Place(index, reading, spoken, form)) for form in forms])
             ends.append(at)
         skipped = builder.node()
-        builder.link(start, skipped, costs.skip_start + costs.skip_word)
+        builder.link(boundary, skipped, costs.skip_start + costs.skip_word)
+        builder.link(start, skipped, costs.skip_start + costs.skip_word + costs.skip_beside_extra)
         if skipping is not None:
             builder.link(skipping, skipped, costs.skip_word)
-        boundary, skipping = builder.join([*ends, skipped]), skipped
-    builder.optional_extra(boundary)
+        boundary, skipping = builder.join(ends), skipped
+        builder.link(skipped, boundary, costs.skip_beside_extra)
+    builder.optional_extra(boundary, skipping)
     return builder.network()

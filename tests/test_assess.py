@@ -55,9 +55,7 @@ def test_each_error_in_a_synthetic_voice_that_the_head_never_heard(error, word, 
     clean = [form.pronunciation.symbols for form in forms]
     site = next(site for site in forms[2].sites if site.type == error)
     wrong = [*clean[:2], spoken_symbols(forms[2], [site.variant()], stress=2), clean[3]]
-    found = [
-        pipeline(voice.speak(phrase, 1.2, None), text).error_rates[error].errors for phrase in (wrong, clean)
-    ]
+    found = [pipeline(voice.speak(phrase, 1.2, None), text).error_rates[error].errors for phrase in (wrong, clean)]
     assert found == [1, 0]
 
 
@@ -114,7 +112,16 @@ def test_json_holds_the_contract_and_reads_back(run, learner_result):
     result = json.loads(finished.out)
     contract = "schema id speaker audio text duration score words extra error_rates intelligibility priorities"
     assert result.keys() >= set(contract.split()) and finished.err == ""
-    assert result["words"][0].keys() >= {"text", "status", "start", "end", "score", "intelligibility", "phones", "errors"}
+    assert result["words"][0].keys() >= {
+        "text",
+        "status",
+        "start",
+        "end",
+        "score",
+        "intelligibility",
+        "phones",
+        "errors",
+    }
     assert parse_result(finished.out) == learner_result
 
 
@@ -160,10 +167,14 @@ def test_a_model_that_cannot_be_downloaded(tmp_path):
     command = [sys.executable, "-m", "capl", "assess", NATIVE, "--text", NATIVE_TEXT]
     offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
     finished = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True)
-    assert finished.returncode == 2 and "connect to the internet" in finished.stderr and "Traceback" not in finished.stderr
+    assert (
+        finished.returncode == 2 and "connect to the internet" in finished.stderr and "Traceback" not in finished.stderr
+    )
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["script", "--text", "hello"]])
 def test_some_commands_import_no_torch(arguments):
-    finished = subprocess.run([sys.executable, "-X", "importtime", "-m", "capl", *arguments], capture_output=True, text=True)
+    finished = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "capl", *arguments], capture_output=True, text=True
+    )
     assert finished.returncode == 0 and " torch\n" not in finished.stderr

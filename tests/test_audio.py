@@ -28,7 +28,9 @@ def saved(samples, container, codec, rate, layout, video=False, **options):
     with av.open(buffer, "w", format=container, options=options) as file:
         picture = file.add_stream("mpeg4", rate=1, width=32, height=32) if video else None
         stream = file.add_stream(codec, rate=rate, layout=layout)
-        channels = np.tile(resample_poly(samples, rate, RATE) / np.abs(samples).max() * 0.9, (len(stream.layout.channels), 1))
+        channels = np.tile(
+            resample_poly(samples, rate, RATE) / np.abs(samples).max() * 0.9, (len(stream.layout.channels), 1)
+        )
         frame = av.AudioFrame.from_ndarray(channels.astype(np.float32), format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
         if picture:
@@ -40,7 +42,9 @@ def saved(samples, container, codec, rate, layout, video=False, **options):
 def assert_same_result(result, clean, delay=0):
     assert errors_of(result) == errors_of(clean)
     assert result.score == pytest.approx(clean.score, abs=2)
-    assert [word.start - delay for word in result.words] == pytest.approx([word.start for word in clean.words], abs=0.07)
+    assert [word.start - delay for word in result.words] == pytest.approx(
+        [word.start for word in clean.words], abs=0.07
+    )
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -84,7 +88,10 @@ def test_a_segment_matches_the_whole_file(native, tmp_path):
     np.testing.assert_array_equal(load_audio(tmp_path / "long.flac", 5.5, 7), whole[88_000:112_000])
 
 
-@pytest.mark.parametrize("playlist", ["ffconcat version 1.0\nfile '{}'\n", "#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\n{}\n#EXT-X-ENDLIST\n"])
+@pytest.mark.parametrize(
+    "playlist",
+    ["ffconcat version 1.0\nfile '{}'\n", "#EXTM3U\n#EXT-X-TARGETDURATION:5\n#EXTINF:5,\n{}\n#EXT-X-ENDLIST\n"],
+)
 def test_a_playlist_is_refused(playlist, monkeypatch):
     monkeypatch.chdir(NATIVE.parent)
     with pytest.raises(CaplError, match="not an audio"):

@@ -31,7 +31,9 @@ def lines(path):
 
 
 def start(*arguments, **options):
-    return subprocess.Popen([sys.executable, "-m", "capl", "batch", *arguments], stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        [sys.executable, "-m", "capl", "batch", *arguments], stderr=subprocess.PIPE, text=True, **options
+    )
 
 
 def wait_for_results(folder, count, process):
@@ -56,7 +58,10 @@ def test_results_failures_and_speakers(run, tmp_path, learner_result):
     corpus = make_corpus(tmp_path, 4, [("gone", "gone.wav", "hello", "x"), ("mute", "n.opus", "", "x")])
     assert run("batch", corpus, "-o", tmp_path / "out", "--format", "textgrid").code == 1
     assert_each_once(tmp_path / "out", 4)
-    assert {f["id"]: "no words" in f["reason"] for f in lines(tmp_path / "out/failures.jsonl")} == {"gone": False, "mute": True}
+    assert {f["id"]: "no words" in f["reason"] for f in lines(tmp_path / "out/failures.jsonl")} == {
+        "gone": False,
+        "mute": True,
+    }
     learner, native = lines(tmp_path / "out/speakers.jsonl")
     assert learner["error_rates"]["other"]["sites"] == 2 * learner_result.error_rates["other"].sites
     assert learner["intelligibility"]["score"] < native["intelligibility"]["score"]
@@ -113,7 +118,10 @@ def test_the_gpus_stages_on_the_cpu(tmp_path, native_result, learner_result, mon
     jobs = [stages.Job(r, "") for r in read_corpus(make_corpus(tmp_path, 7, [("gone", "gone.wav", "hello", "")]))]
     with ThreadPoolExecutor(2) as pool:
         *done, failed = engine.run_batched(stages.Settings(Options(), "test"), jobs, pool)
-    assert sorted(outcome.id for outcome in done) == [f"{index:03}" for index in range(7)] and failed.recording.id == "gone"
+    assert (
+        sorted(outcome.id for outcome in done) == [f"{index:03}" for index in range(7)]
+        and failed.recording.id == "gone"
+    )
     assert_like_assess([parse_result(o.line) for o in done], {"native": native_result, "learner": learner_result})
 
 

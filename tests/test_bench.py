@@ -90,7 +90,18 @@ def test_a_failed_recording_counts_against_the_scores(run, speechocean, tmp_path
 def test_training_gives_a_model_folder_that_loads(run, speechocean, tmp_path):
     native = write_table(tmp_path / "native.csv", [("audio", "text", "speaker"), (NATIVE, NATIVE_TEXT, "n")])
     corpora = ("--native", native, "--learner", speechocean)
-    run("train", "speech", "--voice", "piper:en_US-john-medium", "--texts", native, "--minutes", 0.1, "-o", tmp_path / "speech")
+    run(
+        "train",
+        "speech",
+        "--voice",
+        "piper:en_US-john-medium",
+        "--texts",
+        native,
+        "--minutes",
+        0.1,
+        "-o",
+        tmp_path / "speech",
+    )
     command = ("train", "recognizer", *corpora, "--spoken", tmp_path / "speech/speech.jsonl", "--epochs", 1)
     assert run(*command, "-o", tmp_path / "head").code == 0
     folder = capl.load(model=tmp_path / "head").assessor.folder

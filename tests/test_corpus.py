@@ -98,7 +98,10 @@ def test_kaldi_with_segments(tmp_path):
     tables["segments"] = "u1 r1 1.5 2.5\nu2 r2 0 1\n"
     make_files(tmp_path, {f"train/{name}": content for name, content in tables.items()} | {"wav/r1.wav": ""})
     first, second = read_corpus(tmp_path / "train")
-    assert summary([first], tmp_path) == [("u1", "wav/r1.wav", "hello there", "s1")] and (first.start, first.end) == (1.5, 2.5)
+    assert summary([first], tmp_path) == [("u1", "wav/r1.wav", "hello there", "s1")] and (first.start, first.end) == (
+        1.5,
+        2.5,
+    )
     assert "runs none" in second.problem
 
 
@@ -108,7 +111,9 @@ def test_librispeech(tmp_path):
 
 
 def test_folders_of_speakers(tmp_path):
-    make_files(tmp_path, {"a/1.WAV": "", "a/1.lab": "one\n", "a/._1.WAV": "", "b/1.m4a": "", "b/1.txt": "two", "b/2.wav": ""})
+    make_files(
+        tmp_path, {"a/1.WAV": "", "a/1.lab": "one\n", "a/._1.WAV": "", "b/1.m4a": "", "b/1.txt": "two", "b/2.wav": ""}
+    )
     *good, bad = read_corpus(tmp_path)
     assert summary(good, tmp_path) == [("a/1", "a/1.WAV", "one", "a"), ("b/1", "b/1.m4a", "two", "b")]
     assert "no .lab or .txt" in bad.problem

@@ -31,13 +31,17 @@ def test_equation_5_equals_numerical_integration():
     joint = TRUTH.prior.copy()
     for (error, level), mean in np.ndenumerate(MEANS):
         rate = stats.beta(mean * TRUTH.concentration[error], (1 - mean) * TRUTH.concentration[error])
-        joint[level] *= integrate.quad(lambda r, e=error, d=rate: stats.binom.pmf(errors[e], sites[e], r) * d.pdf(r), 0, 1)[0]
+        joint[level] *= integrate.quad(
+            lambda r, e=error, d=rate: stats.binom.pmf(errors[e], sites[e], r) * d.pdf(r), 0, 1
+        )[0]
     np.testing.assert_allclose(TRUTH.posterior(errors[None], sites[None])[0], joint / joint.sum(), rtol=1e-6)
 
 
 def test_equation_3_equals_the_beta_density():
     a = TRUTH.concentration[:, None] * MEANS
-    joint = TRUTH.prior * stats.beta.pdf(np.array([[0.3], [0.1], [0.5]]), a, TRUTH.concentration[:, None] - a).prod(axis=0)
+    joint = TRUTH.prior * stats.beta.pdf(np.array([[0.3], [0.1], [0.5]]), a, TRUTH.concentration[:, None] - a).prod(
+        axis=0
+    )
     posterior = replace(TRUTH, uncertain=False).posterior(np.array([[3, 1, 5]]), np.full((1, 3), 10))
     np.testing.assert_allclose(posterior[0], joint / joint.sum())
 
@@ -71,7 +75,9 @@ def test_the_fit_recovers_known_parameters_and_is_calibrated():
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_thin_data_stays_finite_and_sensible(variant):
     errors, sites = np.array([[9, 0, 9], [3, 0, 4], [2, 0, 3], [0, 0, 0]]), np.array([[9, 0, 9]] * 4)
-    scores = fit_levels(Counts(tuple("abcd"), TYPES, errors, sites), np.array([2.0, 4, 4, 5]), variant).score(errors, sites)
+    scores = fit_levels(Counts(tuple("abcd"), TYPES, errors, sites), np.array([2.0, 4, 4, 5]), variant).score(
+        errors, sites
+    )
     assert 1 <= scores[0] < scores[1] < scores[3] <= 5
 
 
@@ -102,8 +108,16 @@ def test_three_errors_at_a_quarter_of_their_sites(pipeline):
 @pytest.fixture
 def tables(tmp_path):
     counts, levels = simulate(16)
-    rows = [(s, t, counts.errors[i, j], counts.sites[i, j]) for i, s in enumerate(counts.speakers) for j, t in enumerate(TYPES)]
-    ratings = [(s, rater, max(1, level - drop)) for s, level in zip(counts.speakers, levels, strict=True) for rater, drop in (("A", 0), ("B", 1))]
+    rows = [
+        (s, t, counts.errors[i, j], counts.sites[i, j])
+        for i, s in enumerate(counts.speakers)
+        for j, t in enumerate(TYPES)
+    ]
+    ratings = [
+        (s, rater, max(1, level - drop))
+        for s, level in zip(counts.speakers, levels, strict=True)
+        for rater, drop in (("A", 0), ("B", 1))
+    ]
     return (
         write_table(tmp_path / "counts.csv", [("speaker", "type", "errors", "sites"), *rows]),
         write_table(tmp_path / "ratings.csv", [("speaker", "rater", "rating"), *ratings]),

@@ -38,7 +38,9 @@ def test_rules(rule, results):
 @settings(derandomize=True, deadline=None, max_examples=1500, database=None)
 @given(
     st.text(max_size=12)
-    | st.lists(st.sampled_from([*"S T ah0 0 -> -> → / _ # . | { } , <vowel> <!coda> <x> <".split(), " ", " "])).map("".join)  # noqa: SIM905
+    | st.lists(st.sampled_from([*["S", "T", "ah0", "0", "->", "->", "→", "/", "_", "#", ".", "|", "{", "}", ",", "<vowel>", "<!coda>", "<x>", "<"], " ", " "])).map(
+        "".join
+    )  # noqa: SIM905
     | st.from_regex(r"(S|0|T R|<any>) -> (0|Z|<stop>|K [S|0]{1,3})( / [#.S ]{0,4}_[#.T ]{0,4})?", fullmatch=True)
 )
 def test_any_rule_is_applied_or_refused(text):
@@ -122,7 +124,15 @@ def test_a_failing_plugin_is_named(body, tmp_path):
 
 
 def test_the_example_package_installs_and_runs(tmp_path):
-    install = ["install", "-q", "--no-build-isolation", "--no-deps", "--target", tmp_path, ROOT / "examples/capl-french"]
+    install = [
+        "install",
+        "-q",
+        "--no-build-isolation",
+        "--no-deps",
+        "--target",
+        tmp_path,
+        ROOT / "examples/capl-french",
+    ]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     command = [sys.executable, "-m", "capl", "assess", NATIVE, "--text", NATIVE_TEXT, "--l1", "fr", "--format", "json"]
     output = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True, capture_output=True)

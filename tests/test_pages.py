@@ -121,7 +121,9 @@ def test_the_report_file_loads_nothing(page, run, tmp_path):
 
 
 def post(client, audio=NATIVE, text=NATIVE_TEXT, headers=None, **fields):
-    return client.post("/api/assess", data={"text": text, **fields}, files={"audio": audio.read_bytes()}, headers=headers)
+    return client.post(
+        "/api/assess", data={"text": text, **fields}, files={"audio": audio.read_bytes()}, headers=headers
+    )
 
 
 def test_twenty_requests_at_once(client, native_result, learner_result):
@@ -129,7 +131,9 @@ def test_twenty_requests_at_once(client, native_result, learner_result):
     with ThreadPoolExecutor(20) as pool:
         answers = [pool.submit(post, client, audio, text) for audio, text, _ in cases]
         assert client.get("/").status_code == 200
-    assert [answer.result().json()["words"] for answer in answers] == [result.to_dict()["words"] for *_, result in cases]
+    assert [answer.result().json()["words"] for answer in answers] == [
+        result.to_dict()["words"] for *_, result in cases
+    ]
 
 
 def test_a_full_queue_says_busy(pipeline, monkeypatch):

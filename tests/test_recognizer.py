@@ -71,7 +71,9 @@ def test_windows_join_without_a_seam(pipeline, recordings):
 def tiny_checkpoint(folder, symbols):
     vocabulary = {symbol: index for index, symbol in enumerate(["<pad>", "<unk>", "|", *symbols])}
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
-    config = transformers.Wav2Vec2Config(vocab_size=len(vocabulary), conv_dim=[8] * 7, num_conv_pos_embedding_groups=2, **sizes)
+    config = transformers.Wav2Vec2Config(
+        vocab_size=len(vocabulary), conv_dim=[8] * 7, num_conv_pos_embedding_groups=2, **sizes
+    )
     torch.manual_seed(0)
     transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
     (folder / "vocab.json").write_text(json.dumps(vocabulary))
@@ -90,7 +92,10 @@ def test_vocabularies_map_to_our_phones():
 def test_a_checkpoint_gets_no_models_fitted_for_another(pipeline, native, tmp_path):
     other = capl.load(model=tiny_checkpoint(tmp_path, map(to_ipa, PHONES)))
     reading = other.assessor.prepare(native, NATIVE_TEXT)
-    assert other.recognizer([reading.speech.samples])[0].log_probs.shape == (frame_count(len(reading.speech.samples)), 41)
+    assert other.recognizer([reading.speech.samples])[0].log_probs.shape == (
+        frame_count(len(reading.speech.samples)),
+        41,
+    )
     # Random weights hear nothing, so the later steps get real phones.
     result = other.assessor.finish(reading, pipeline.recognizer([reading.speech.samples])[0])
     assert (result.score, result.intelligibility, result.words[0].intelligibility) == (None, None, None)
@@ -101,7 +106,9 @@ def test_a_checkpoint_gets_no_models_fitted_for_another(pipeline, native, tmp_pa
 
 
 def test_a_checkpoint_of_letters_is_refused(run, tmp_path):
-    finished = run("assess", NATIVE, "--text", "hello", "--model", tiny_checkpoint(tmp_path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+    finished = run(
+        "assess", NATIVE, "--text", "hello", "--model", tiny_checkpoint(tmp_path, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    )
     assert finished.code == 2 and "cannot be mapped" in finished.err
 
 

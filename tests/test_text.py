@@ -69,7 +69,10 @@ def test_each_reading_is_a_path(written, spoken, dictionary):
 
 
 def test_the_currency_follows_its_scale(dictionary):
-    assert (readings("$5 million", dictionary)[0], readings("$5 million", dictionary, 1)[0]) == ("five", "million dollars")
+    assert (readings("$5 million", dictionary)[0], readings("$5 million", dictionary, 1)[0]) == (
+        "five",
+        "million dollars",
+    )
 
 
 def test_every_dictionary_entry_is_kept(dictionary):

@@ -25,7 +25,9 @@ def test_text_features(plugins, dictionary):
 
 def test_phonetic_distance_and_neighbours():
     right = ("R", "AY", "T")
-    assert 0 == dtw_distance(right, right) < dtw_distance(("L", "AY", "T"), right) < dtw_distance(("K", "AY", "T"), right)
+    assert (
+        0 == dtw_distance(right, right) < dtw_distance(("L", "AY", "T"), right) < dtw_distance(("K", "AY", "T"), right)
+    )
     similar = dict(capl.similar_words(right))
     assert similar["write"] is None and similar["light"] == (0, 1, ("L",)) and "lied" not in similar
 
@@ -69,12 +71,17 @@ def listeners(tmp_path):
     """Made-up counts for the two example recordings."""
     rows = [
         (audio, text, speaker, word.strip(",."), 20, correct, proficiency)
-        for audio, text, speaker, proficiency in ((NATIVE, NATIVE_TEXT, "n", 5), (LEARNER, LEARNER_TEXT + " yes", "l", 3))
+        for audio, text, speaker, proficiency in (
+            (NATIVE, NATIVE_TEXT, "n", 5),
+            (LEARNER, LEARNER_TEXT + " yes", "l", 3),
+        )
         for word in text.split()
         for correct in [1 if len(word) > 3 else 20]
     ]
     rows += [(LEARNER, LEARNER_TEXT + " no", "l", "no", 20, 0, 3)]
-    return write_table(tmp_path / "t.csv", [("audio", "text", "speaker", "word", "responses", "correct", "proficiency"), *rows])
+    return write_table(
+        tmp_path / "t.csv", [("audio", "text", "speaker", "word", "responses", "correct", "proficiency"), *rows]
+    )
 
 
 def test_the_proficiency_filter(listeners):

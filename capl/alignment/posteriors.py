@@ -18,13 +18,13 @@ def forward_backward(graph: Graph, log_probs: np.ndarray) -> tuple[float, np.nda
     return _forward_backward(*graph[:4], len(graph.blanks), np.ascontiguousarray(log_probs, np.float64))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _add(a: float, b: float) -> float:
     high, gap = max(a, b), abs(a - b)
     return high if gap > _NEGLIGIBLE or high < IMPOSSIBLE / 2 else high + math.log1p(math.exp(-gap))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _sums_without(values: np.ndarray, sums: np.ndarray) -> None:
     """sums[l] is the log-sum of all values but the l-th. The blank may follow itself, so sums[0] has them all."""
     top = np.argmax(values)
@@ -40,7 +40,7 @@ def _sums_without(values: np.ndarray, sums: np.ndarray) -> None:
     sums[0] = total
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, fastmath=True)
 def _forward_backward(
     source: np.ndarray, target: np.ndarray, label: np.ndarray, weight: np.ndarray, nodes: int, log_probs: np.ndarray
 ) -> tuple[float, np.ndarray]:

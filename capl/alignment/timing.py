@@ -5,7 +5,7 @@ import numpy as np
 from capl.network import FormGraph
 from capl.phones import BLANK, LABELS
 
-_SPLIT = 0.5  # where the blank frames between two peaks are divided
+_SPLIT = 0.35  # where the blank frames between two peaks are divided
 _MIN_PAUSE = 5
 _MAX_LEAD, _MAX_TAIL = 6, 14  # how far a phone may reach from its peak into a pause
 

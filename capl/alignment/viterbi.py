@@ -11,19 +11,6 @@ def viterbi(graph: Graph, emissions: np.ndarray) -> tuple[float, np.ndarray]:
     return _viterbi(*graph, np.ascontiguousarray(emissions, np.float64))
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _offer(
-    best: np.ndarray, ended: np.ndarray, via: np.ndarray, node: int, score: float, label: int, origin: int
-) -> None:
-    """Keep a node's two best paths that end in different labels: CTC forbids a repeat without a blank between."""
-    if score > best[node, 0]:
-        if label != ended[node, 0]:
-            best[node, 1], ended[node, 1], via[node, 1] = best[node, 0], ended[node, 0], via[node, 0]
-        best[node, 0], ended[node, 0], via[node, 0] = score, label, origin
-    elif score > best[node, 1] and label != ended[node, 0]:
-        best[node, 1], ended[node, 1], via[node, 1] = score, label, origin
-
-
 @njit(cache=True, nogil=True)
 def _compact(history: np.ndarray, size: int, held: np.ndarray, via: np.ndarray) -> int:
     """Drop the records that no surviving path leads back to. Record 0 is the empty path."""
@@ -66,6 +53,15 @@ def _viterbi(
     size = 1
     best[0, 0] = 0.0
 
+    def offer(node: int, score: float, label: int, origin: int) -> None:
+        """Keep a node's two best paths that end in different labels: CTC forbids a repeat without a blank between."""
+        if score > best[node, 0]:
+            if label != ended[node, 0]:
+                best[node, 1], ended[node, 1], via[node, 1] = best[node, 0], ended[node, 0], via[node, 0]
+            best[node, 0], ended[node, 0], via[node, 0] = score, label, origin
+        elif score > best[node, 1] and label != ended[node, 0]:
+            best[node, 1], ended[node, 1], via[node, 1] = score, label, origin
+
     for frame in range(-1, len(emissions)):
         if frame >= 0:
             row = emissions[frame]
@@ -79,7 +75,7 @@ def _viterbi(
                 best[node, 0] += row[blanks[node]]
                 best[node, 1], ended[node, 0], ended[node, 1], via[node, 1] = IMPOSSIBLE, 0, 0, 0
             for arc in emitting:
-                _offer(best, ended, via, target[arc], score[arc], label[arc], ~arc)
+                offer(target[arc], score[arc], label[arc], ~arc)
             for node in range(nodes):
                 for rank in range(2):
                     if via[node, rank] < 0:
@@ -94,9 +90,7 @@ def _viterbi(
         for arc in silent:
             node = source[arc]
             for rank in range(2):
-                _offer(
-                    best, ended, via, target[arc], best[node, rank] + weight[arc], ended[node, rank], via[node, rank]
-                )
+                offer(target[arc], best[node, rank] + weight[arc], ended[node, rank], via[node, rank])
 
     records = []
     record = via[-1, 0]

@@ -27,17 +27,39 @@ def speech(
     output: opt.OutputFolder,
     minutes: Annotated[float, typer.Option(min=0.01)] = 15,
     seed: int = 0,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Speak every error equally often.")] = False,
     l1: opt.L1 = DEFAULT_L1,
     plugin: opt.PluginFiles = None,
 ) -> None:
     """Make synthetic speech with the pack's errors, labelled as spoken."""
     from capl.corpus.readers import read_corpus
     from capl.patterns.sites import SiteFinder
-    from capl.train.synthesis import TABLE_NAME, synthesise
+    from capl.train.synthesis import synthesise
 
     prompts = [recording.text for corpus in texts for recording in read_corpus(corpus)]
-    synthesise(voice, prompts, SiteFinder(Plugins(plugin or ()).pack(l1).errors), minutes, output, seed)
-    emit(f"{output / TABLE_NAME}\n")
+    finder = SiteFinder(Plugins(plugin or ()).pack(l1).errors)
+    emit(f"{synthesise(voice, prompts, finder, minutes, output, seed, balanced)}\n")
+
+
+@app.command()
+def splices(
+    native: Native,
+    output: opt.OutputFolder,
+    minutes: Annotated[float, typer.Option(min=0.01)] = 15,
+    l1: opt.L1 = DEFAULT_L1,
+    plugin: opt.PluginFiles = None,
+    model: opt.Model = None,
+    device: opt.Device = "auto",
+) -> None:
+    """Splice the pack's vowel errors into native speech, labelled as spoken."""
+    from capl.assessor import Assessor
+    from capl.corpus.readers import read_corpus
+    from capl.train.listening import Listener
+    from capl.train.splicing import spliced_utterances
+    from capl.train.synthesis import write_speech
+
+    listener = Listener(Assessor(Options(l1, tuple(plugin or ()), model, device)))
+    emit(f"{write_speech(spliced_utterances(read_corpus(native), listener), minutes, output)}\n")
 
 
 @app.command()
@@ -49,6 +71,9 @@ def recognizer(
     ],
     output: opt.OutputFolder,
     epochs: Annotated[int, typer.Option(min=1)] = 9,
+    start_from: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Go on from a folder that this command wrote.")
+    ] = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep encoder features here: 0.8 GB an hour.")
     ] = None,
@@ -56,13 +81,13 @@ def recognizer(
 ) -> None:
     """Train the phone head on the frozen encoder."""
     from capl.recognizer.batching import choose_device
+    from capl.train.features import FeatureCache
     from capl.train.recognizer import train_recognizer
 
     _require_new_model(output)
     with TemporaryDirectory() as scratch:
-        train_recognizer(
-            native, learner, spoken, output, (cache or Path(scratch)) / "features", epochs, choose_device(device)
-        )
+        features = FeatureCache((cache or Path(scratch)) / "features", choose_device(device))
+        train_recognizer(native, learner, spoken, output, features, epochs, start_from)
     emit(f"{output}\n")
 
 

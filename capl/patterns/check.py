@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from capl.patterns.packs import ErrorType, Pack
-from capl.patterns.rules import WORD_EDGE, Rule, Variant
+from capl.patterns.rules import Rule, Variant
 from capl.patterns.sites import SiteFinder, apply_variants, error_variants
 from capl.text.dictionary import Dictionary, cmudict
 from capl.text.pronunciation import Pronunciation
@@ -25,10 +25,7 @@ class RuleCheck:
 
 
 def _in_fitting_context(rule: Rule, word: Pronunciation) -> list[Variant]:
-    """With a neighbouring word that suits the rule, where it asks for one."""
-    before = rule.left[0] if WORD_EDGE in rule.left[1:] else None
-    after = rule.right[-1] if WORD_EDGE in rule.right[:-1] else None
-    return rule.apply(word, *(min(term) if isinstance(term, frozenset) else None for term in (before, after)))
+    return rule.apply(word, *rule.fitting_neighbours)
 
 
 def _rules(error: ErrorType) -> Iterator[tuple[str, Callable[[Pronunciation], Iterable[Variant]], bool]]:

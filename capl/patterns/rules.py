@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from capl.errors import CaplError, did_you_mean
@@ -57,9 +58,18 @@ class Rule:
     left: tuple[Term, ...]
     right: tuple[Term, ...]
 
+    @cached_property
+    def fitting_neighbours(self) -> tuple[Segment | None, Segment | None]:
+        """Phones of the words before and after that satisfy the rule, where it looks that far."""
+        before = self.left[0] if WORD_EDGE in self.left[1:] else None
+        after = self.right[-1] if WORD_EDGE in self.right[:-1] else None
+        return min(before) if isinstance(before, frozenset) else None, min(after) if isinstance(
+            after, frozenset
+        ) else None
+
     @property
     def reads_neighbours(self) -> bool:
-        return WORD_EDGE in self.left[1:] or WORD_EDGE in self.right[:-1]
+        return any(self.fitting_neighbours)
 
     def apply(self, word: Pronunciation, before: Segment | None = None, after: Segment | None = None) -> list[Variant]:
         """Every change that the rule makes. `before` and `after` are the neighbouring words' nearest phones."""
@@ -68,6 +78,8 @@ class Rule:
         if self.target and self.target[0].isdisjoint(segments):
             return variants
         for start in range(len(segments) - len(self.target) + 1):
+            if self.target and segments[start] not in self.target[0]:
+                continue
             end = start + len(self.target)
             if (
                 all(segment in term for segment, term in zip(segments[start:end], self.target, strict=True))

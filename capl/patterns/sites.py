@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from capl.errors import PluginError
 from capl.patterns.packs import ErrorType
-from capl.patterns.rules import Variant, parse_rule
+from capl.patterns.rules import Rule, Variant, parse_rule
 from capl.phones import LABEL_OF, PHONES
 from capl.text.pronunciation import Pronunciation, Segment
 from capl_lexicon import NATIVE_RULES
@@ -47,8 +47,13 @@ _NATIVE_RULES = tuple(map(parse_rule, NATIVE_RULES))
 
 
 @lru_cache(maxsize=20_000)
+def _native_rules(word: Pronunciation) -> list[Rule]:
+    return [rule for rule in _NATIVE_RULES if rule.apply(word, *rule.fitting_neighbours)]
+
+
+@lru_cache(maxsize=20_000)
 def native_variants(word: Pronunciation, before: Segment | None, after: Segment | None) -> tuple[Variant, ...]:
-    variants = dict.fromkeys(variant for rule in _NATIVE_RULES for variant in rule.apply(word, before, after))
+    variants = dict.fromkeys(variant for rule in _native_rules(word) for variant in rule.apply(word, before, after))
     return tuple(variant for variant in variants if apply_variants(word.phones, [variant]))
 
 

@@ -19,7 +19,7 @@ from capl.train.augment import augment
 
 class FeatureCache:
     def __init__(self, folder: Path, device: torch.device) -> None:
-        self._folder = folder
+        self._folder, self.device = folder, device
         self._encoder = Encoder(pretrained_weights(max(LAYERS)), LAYERS, device, fastest_dtype(device))
 
     def features(self, recordings: Sequence[Recording], augmented: float = 0, shift: float = 0) -> list[torch.Tensor]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from capl.corpus.readers import read_corpus, table_recording
 from capl.corpus.speechocean import read_rated
@@ -20,7 +21,7 @@ from capl.files import digest, write_atomically
 from capl.modelfolder import HEAD, HELD_OUT, SPEAKERS
 from capl.phones import LABEL_OF
 from capl.progress import track
-from capl.recognizer.head import PhoneHead, save_head
+from capl.recognizer.head import PhoneHead, load_head, save_head
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.train.ctc import Clip, fit, new_head
@@ -55,43 +56,55 @@ def _save(head: PhoneHead, copies: Sequence[tuple[PhoneHead, list[str]]], folder
     save_head(head, folder / HEAD, name)
 
 
+def _base_head(
+    labelled: list[Clip], natives: Sequence[tuple[Tensor, str]], head: PhoneHead, epochs: int, rng: np.random.Generator
+) -> PhoneHead:
+    dictionary = Dictionary()
+    warm_up = max(1, epochs // 4)
+    clips = labelled + [dictionary_clip(*item, dictionary) for item in natives]
+    fit(head, [clips] * warm_up, (_PEAK_RATE, _PEAK_RATE * 0.7), rng)
+    clips = labelled + [native_clip(head, *item, dictionary) for item in track(natives, "Labelling natives")]
+    fit(head, [clips] * max(1, epochs - warm_up), (_PEAK_RATE * 0.8, _PEAK_RATE * 0.05), rng)
+    return head
+
+
 def train_recognizer(
     native: Path,
     learner: Path,
     spoken: Sequence[Path],
     folder: Path,
-    cache_folder: Path,
+    cache: FeatureCache,
     epochs: int,
-    device: torch.device,
+    start_from: Path | None = None,
 ) -> None:
+    """With `start_from`, there is no base head: each copy goes on from its own weights, hearing all of `spoken`."""
     natives, learners = read_corpus(native), read_rated(learner)
+    starts = [load_head(start_from / HELD_OUT / str(fold) / HEAD) for fold in range(FOLDS)] if start_from else []
     torch.manual_seed(0)
-    rng, dictionary, cache = np.random.default_rng(0), Dictionary(), FeatureCache(cache_folder, device)
+    rng, dictionary = np.random.default_rng(0), Dictionary()
     native_speech = list(zip(cache.features(natives, augmented=0.5, shift=0.2), natives, strict=True))
     learner_speech = list(zip(cache.features([rated.recording for rated in learners]), learners, strict=True))
     labelled = [clip for table in spoken for clip in spoken_clips(table, cache)]
     late_natives = sorted({str(recording.speaker) for recording in natives})[3::4]
     late_speakers = late_natives + sorted({str(rated.recording.speaker) for rated in learners})
-    early = [(features, r.text) for features, r in native_speech if r.speaker not in late_natives]
+    if start_from:
+        head = load_head(start_from / HEAD).to(cache.device)
+    else:
+        early = [(features, r.text) for features, r in native_speech if r.speaker not in late_natives]
+        head = new_head([features for features, _ in learner_speech + native_speech]).to(cache.device)
+        head = _base_head(labelled, early, head, epochs, rng)
 
-    head = new_head([features for features, _ in learner_speech + native_speech]).to(device)
-    base = labelled + [dictionary_clip(*item, dictionary) for item in early]
-    warm_up = max(1, epochs // 4)
-    fit(head, [base] * warm_up, (_PEAK_RATE, _PEAK_RATE * 0.7), rng)
-    base = labelled + [native_clip(head, *item, dictionary) for item in track(early, "Labelling natives")]
-    fit(head, [base] * max(1, epochs - warm_up), (_PEAK_RATE * 0.8, _PEAK_RATE * 0.05), rng)
-
-    late = [
-        (r.speaker, native_clip(head, f, r.text, dictionary)) for f, r in native_speech if r.speaker in late_natives
-    ]
+    real = [(r.speaker, native_clip(head, f, r.text, dictionary)) for f, r in track(native_speech, "Labelling natives")]
     for features, rated in track(learner_speech, "Labelling learners"):
-        late += [(rated.recording.speaker, clip) for clip in learner_clips(head, features, rated, dictionary)]
+        real += [(rated.recording.speaker, clip) for clip in learner_clips(head, features, rated, dictionary)]
+    replayed = [clip for speaker, clip in real if speaker not in late_speakers] + ([] if starts else labelled)
     copies = []
     for fold in range(FOLDS):
         unheard = late_speakers[fold::FOLDS]
-        own = [clip for speaker, clip in late if speaker not in unheard]
-        passes = [own + [clip for clip in base if rng.random() < _REPLAY] for _ in range(max(1, epochs // 3))]
-        fold_head = copy.deepcopy(head)
+        heard = set(late_speakers) - set(unheard)
+        own = [clip for speaker, clip in real if speaker in heard] + (labelled if starts else [])
+        passes = [own + [clip for clip in replayed if rng.random() < _REPLAY] for _ in range(max(1, epochs // 3))]
+        fold_head = starts[fold].to(cache.device) if starts else copy.deepcopy(head)
         fit(fold_head, passes, (_FOLD_RATE, 0), rng)
         copies.append((fold_head.cpu(), unheard))
     states = [fold_head.state_dict() for fold_head, _ in copies]

@@ -1,8 +1,10 @@
 """Makes synthetic speech with known errors, labelled as spoken."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +16,19 @@ from capl.phones import CONSONANTS, VOWELS
 from capl.progress import track
 from capl.text.dictionary import Dictionary, cmudict
 from capl.text.words import read_words
-from capl.train.voices import load_voice
-
-TABLE_NAME = "speech.jsonl"
+from capl.train.voices import Phrase, load_voice
 
 _ERROR_RATES = (0.0, 0.15, 0.3, 0.3, 0.6, 0.9)
+_TARGET_RATE = 0.7
 _UNNAMED_RATE = 0.04
 _USUALLY_WEAK = {"a", "an", "and", "the", "to", "of", "was", "for", "can", "from", "as", "at"}
+
+
+class Utterance(NamedTuple):
+    samples: np.ndarray
+    speaker: str | None
+    text: str
+    phrase: Phrase
 
 
 def spoken_symbols(form: Form, variants: Iterable[Variant], stress: int = 0) -> tuple[str, ...]:
@@ -75,24 +83,50 @@ def _prompt(texts: Sequence[str], vocabulary: Sequence[str], rng: np.random.Gene
     return " ".join(words[start : start + length])
 
 
-def synthesise(
-    voice_name: str, texts: Sequence[str], finder: SiteFinder, minutes: float, folder: Path, seed: int
-) -> None:
-    """Write recordings, and a table whose `spoken` column holds the phones that were said."""
-    voice, dictionary, rng = load_voice(voice_name), Dictionary(), np.random.default_rng(seed)
+def _prompts_by_type(texts: Sequence[str], dictionary: Dictionary, finder: SiteFinder) -> dict[str, list[list[str]]]:
+    """For each error and each word with a site of it, short prompts around that word."""
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for words in (text.lower().split() for text in texts):
+        for index, word in enumerate(words):
+            for site in finder.forms(dictionary.pronounce(word))[0].sites if word in cmudict() else ():
+                found[site.type][word].append(" ".join(words[max(0, index - 2) : index + 3]))
+    return {name: list(prompts.values()) for name, prompts in found.items()}
+
+
+def _utterances(
+    voice_name: str, texts: Sequence[str], finder: SiteFinder, balanced: bool, rng: np.random.Generator
+) -> Iterator[Utterance]:
+    voice, dictionary = load_voice(voice_name), Dictionary()
     vocabulary = sorted({word for text in texts for word in text.lower().split() if word in cmudict()} or cmudict())
+    by_type = _prompts_by_type(texts, dictionary, finder) if balanced else {}
+    while True:
+        text = _prompt(texts, vocabulary, rng)
+        overall = rng.choice(_ERROR_RATES)
+        rates = {error.type: overall * rng.choice([0.3, 1, 1]) for error in finder.errors}
+        if by_type:
+            name = rng.choice(list(by_type))
+            text = str(rng.choice(by_type[name][rng.integers(len(by_type[name]))]))
+            rates = {other: _TARGET_RATE if other == name else rate / 2 for other, rate in rates.items()}
+        phrase = [_accented(form, rates, voice.has_flap, rng) for form in natural_forms(text, dictionary, finder)]
+        yield Utterance(voice.speak(phrase, rng.uniform(0.9, 1.45), rng), voice_name, text, phrase)
+
+
+def synthesise(
+    voice_name: str, texts: Sequence[str], finder: SiteFinder, minutes: float, folder: Path, seed: int, balanced: bool
+) -> Path:
+    """`balanced` builds each prompt around one error, so that errors with few sites are heard as often as the rest."""
+    return write_speech(_utterances(voice_name, texts, finder, balanced, np.random.default_rng(seed)), minutes, folder)
+
+
+def write_speech(utterances: Iterable[Utterance], minutes: float, folder: Path) -> Path:
+    """Write recordings, and return a table whose `spoken` column holds the phones that were said."""
     rows: list[str] = []
     seconds = 0.0
-    for minute in track(range(1, int(np.ceil(minutes)) + 1), f"Speaking as {voice_name}"):
-        while seconds < 60 * min(minute, minutes):
-            text = _prompt(texts, vocabulary, rng)
-            overall = rng.choice(_ERROR_RATES)
-            rates = {error.type: overall * rng.choice([0.3, 1, 1]) for error in finder.errors}
-            phrase = [_accented(form, rates, voice.has_flap, rng) for form in natural_forms(text, dictionary, finder)]
-            samples = voice.speak(phrase, rng.uniform(0.9, 1.45), rng)
-            name = f"{len(rows):06}.flac"
-            write_atomically(folder / name, encode(samples, "flac", "flac"))
-            spoken = " | ".join(map(" ".join, phrase))
-            rows.append(json.dumps({"audio": name, "speaker": voice_name, "text": text, "spoken": spoken}) + "\n")
-            seconds += len(samples) / RATE
-    write_atomically(folder / TABLE_NAME, "".join(rows))
+    for samples, speaker, text, phrase in track(utterances, f"Making {minutes:g} minutes of speech"):
+        name, spoken = f"{len(rows):06}.flac", " | ".join(map(" ".join, phrase))
+        write_atomically(folder / name, encode(samples, "flac", "flac"))
+        rows.append(json.dumps({"audio": name, "speaker": speaker, "text": text, "spoken": spoken}) + "\n")
+        if (seconds := seconds + len(samples) / RATE) >= 60 * minutes:
+            break
+    write_atomically(folder / "speech.jsonl", "".join(rows))
+    return folder / "speech.jsonl"

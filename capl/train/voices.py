@@ -43,8 +43,20 @@ class _Piper:
 
     has_flap = False
     _SYMBOLS = {phone: row["ipa"] for phone, row in TABLE.items()} | {
-        "AA": "ɒ", "AA R": "ɑː", "AO": "ɒ", "AO R": "ɔː", "AO L": "ɔː", "AE": "a", "OW": "əʊ",
-        "AH0": "ə", "AH0 #": "ɐ", "ER": "ɜː", "ER0": "əɹ", "IY": "iː", "IY0 #": "i", "UW": "uː",
+        "AA": "ɒ",
+        "AA R": "ɑː",
+        "AO": "ɒ",
+        "AO R": "ɔː",
+        "AO L": "ɔː",
+        "AE": "a",
+        "OW": "əʊ",
+        "AH0": "ə",
+        "AH0 #": "ɐ",
+        "ER": "ɜː",
+        "ER0": "əɹ",
+        "IY": "iː",
+        "IY0 #": "i",
+        "UW": "uː",
     }
 
     def __init__(self, name: str) -> None:
@@ -98,9 +110,33 @@ class _Flite:
 class _Espeak:
     has_flap = True
     _SYMBOLS = {phone: phone.lower() for phone in TABLE if phone not in VOWELS} | {
-        "AA": "A:", "AE": "a", "AH": "V", "AH0": "@", "AO": "O:", "AW": "aU", "AY": "aI", "EH": "E", "ER": "3:",
-        "ER0": "3", "EY": "eI", "IH": "I", "IY": "i:", "OW": "oU", "OY": "OI", "UH": "U", "UW": "u:", "DX": "*",
-        "CH": "tS", "DH": "D", "HH": "h", "JH": "dZ", "NG": "N", "SH": "S", "TH": "T", "Y": "j", "ZH": "Z",
+        "AA": "A:",
+        "AE": "a",
+        "AH": "V",
+        "AH0": "@",
+        "AO": "O:",
+        "AW": "aU",
+        "AY": "aI",
+        "EH": "E",
+        "ER": "3:",
+        "ER0": "3",
+        "EY": "eI",
+        "IH": "I",
+        "IY": "i:",
+        "OW": "oU",
+        "OY": "OI",
+        "UH": "U",
+        "UW": "u:",
+        "DX": "*",
+        "CH": "tS",
+        "DH": "D",
+        "HH": "h",
+        "JH": "dZ",
+        "NG": "N",
+        "SH": "S",
+        "TH": "T",
+        "Y": "j",
+        "ZH": "Z",
     }
     _TIMBRES = ("m1", "m2", "m3", "m4", "m7", "f1", "f2", "f3", "f4", "klatt", "klatt2")
 

@@ -1,0 +1,61 @@
+"""Measures skipped words, extra words and wrong texts, by pairing real recordings with altered texts.
+
+Usage: python misreadings.py CORPUS [--limit N] [--model DIR] [--cache DIR]
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from capl.assessor import Assessor
+from capl.corpus.readers import read_corpus
+from capl.corpus.recording import Recording
+from capl.errors import CaplError
+from capl.options import Options
+from capl.progress import track
+from capl.result import Assessment
+from capl.train.listening import Listener
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--limit", type=int, default=200)
+    parser.add_argument("--model")
+    parser.add_argument("--cache", type=Path)
+    arguments = parser.parse_args()
+    listener, rng = Listener(Assessor(Options(model=arguments.model)), arguments.cache), np.random.default_rng(0)
+    corpus = [recording for recording in read_corpus(arguments.corpus) if len(recording.text.split()) >= 4]
+    corpus = [recording for recording in corpus if recording.speaker in listener.held_out] or corpus
+
+    def assess(recording: Recording, words: list[str]) -> Assessment | None:
+        try:
+            return listener.assess(replace(recording, text=" ".join(words)))
+        except CaplError:
+            return None
+
+    outcomes = defaultdict(list)
+    for index in track(rng.permutation(len(corpus))[: arguments.limit], "Altering texts"):
+        recording, words = corpus[index], corpus[index].text.split()
+        other = corpus[rng.choice([i for i, r in enumerate(corpus) if r.text != recording.text])].text.split()
+        at, added = int(rng.integers(len(words))), str(rng.choice(other))
+        outcomes["wrong text refused"].append(assess(recording, other) is None)
+
+        longer = [*words[:at], added, *words[at:]]
+        result = assess(recording, longer)
+        skipped = [word.text for word in result.words if word.status == "skipped"] if result else []
+        outcomes["skipped word named"].append(added in skipped)
+
+        true, shorter = assess(recording, words), assess(recording, words[:at] + words[at + 1 :])
+        before = [len(word.errors) for i, word in enumerate(true.words) if i != at] if true else []
+        gains = not (true and shorter) or any(len(w.errors) > n for w, n in zip(shorter.words, before, strict=True))
+        outcomes["extra word, and no word gains an error"].append(not gains)
+    for name, values in outcomes.items():
+        print(f"{name}: {np.mean(values):.1%} of {len(values)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Fits the weights in capl/scoring/refusal.py: learners under their own texts against the same under others'.
+
+Usage: python refusal.py SPEECHOCEAN_TRAIN MODEL_FOLDER CACHE
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from capl.assessor import Assessor
+from capl.corpus.readers import read_corpus
+from capl.options import Options
+from capl.progress import track
+from capl.scoring.refusal import match_counts
+from capl.train.listening import Listener
+
+
+def main(split: Path, model: Path, cache: Path) -> None:
+    listener, rng = Listener(Assessor(Options(model=str(model))), cache), np.random.default_rng(0)
+    corpus = [recording for recording in read_corpus(split) if len(recording.text.split()) >= 4]
+    others = [replace(recording, text=corpus[rng.integers(len(corpus))].text) for recording in corpus[::4]]
+    counts = []
+    for recording in track(corpus + others, "Aligning"):
+        reading, emissions = listener.hear(recording)
+        counts.append(match_counts(reading.words, listener.assessor.align(reading, emissions), emissions.log_probs))
+    wrong = np.arange(len(counts)) >= len(corpus)
+    weights = LogisticRegression(max_iter=1000).fit(counts, wrong).coef_[0].round(2)
+    print("weights", weights.tolist())
+    scores = np.array(counts) @ weights
+    for limit in np.quantile(scores[~wrong], [0.995, 0.997, 0.998, 0.999]):
+        print(
+            f"limit {limit:.1f} refuses {np.mean(scores[~wrong] > limit):.2%} right, {np.mean(scores[wrong] > limit):.1%} wrong"
+        )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

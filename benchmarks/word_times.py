@@ -1,0 +1,30 @@
+"""Compares word boundaries with reference TextGrids, each beside its audio file.
+
+Usage: python word_times.py FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from praatio import textgrid
+
+import capl
+from capl.corpus.readers import AUDIO_SUFFIXES
+
+
+def main(folder: Path) -> None:
+    pipeline, errors = capl.load(), []
+    for audio in sorted(path for path in folder.iterdir() if path.suffix in AUDIO_SUFFIXES):
+        grid = textgrid.openTextgrid(str(audio.with_suffix(".TextGrid")), includeEmptyIntervals=False)
+        reference = grid.getTier("words").entries
+        result = pipeline(audio, " ".join(entry.label for entry in reference))
+        for entry, word in zip(reference, result.words, strict=True):
+            skipped = word.start is None or word.end is None
+            errors += [np.inf] * 2 if skipped else [abs(word.start - entry.start), abs(word.end - entry.end)]
+    within = np.mean(np.array(errors) <= 0.05)
+    print(f"{len(errors)} boundaries: median error {1000 * np.median(errors):.0f} ms, {within:.1%} within 50 ms")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
