@@ -38,7 +38,10 @@ def whole_process(*arguments: object) -> tuple[float, float]:
     """Seconds, and the peak memory in MB of the largest of its processes."""
     start = time.perf_counter()
     # Started by a small process, because a child's peak includes what its parent held.
-    launcher = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     command = [sys.executable, "-c", launcher, sys.executable, "-m", "capl", *map(str, arguments)]
     peak = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     return time.perf_counter() - start, int(peak) / 2**10
@@ -55,7 +58,7 @@ def batch(recordings: Sequence[Recording], device: str, *options: str) -> tuple[
 
 def stock_encoder(audio: Sequence[np.ndarray], device: torch.device) -> float:
     transformers.logging.set_verbosity_error()
-    model = transformers.Wav2Vec2Model.from_pretrained(CHECKPOINT, revision=REVISION).to(device).eval()  # type: ignore[arg-type]
+    model = transformers.Wav2Vec2Model.from_pretrained(CHECKPOINT, revision=REVISION).to(device).eval()
     with torch.inference_mode():
         return timed(lambda: [model(torch.from_numpy(x / x.std())[None].to(device))[0].cpu() for x in audio])
 

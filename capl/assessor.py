@@ -138,10 +138,9 @@ class Assessor:
         levels = self.diagnoser.model
         notes = {
             "No scorer is fitted for this recognizer, so scores are null. Run: capl train scorer": not self.scorer,
-            "Site probabilities are not calibrated for this recognizer. Run: capl train scorer": not self.calibration.lines,
+            "Probabilities are not calibrated for this recognizer. Run: capl train scorer": not self.calibration.lines,
             "No level model is fitted for this recognizer, so the level is null. Run: capl train levels": not levels,
             "No word model is fitted for this recognizer. Run: capl train words": not self.word_model,
-            "The level model was fitted on a table of counts, which names no recognizer.": levels
-            and not levels.recognizer,
+            "The level model came from a table, so its recognizer is unknown.": levels and not levels.recognizer,
         }
         return tuple(note for note, applies in notes.items() if applies)

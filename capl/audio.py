@@ -127,7 +127,7 @@ def _read(
 
     for frame in container.decode(stream):
         if position is None:
-            position = round((frame.time - origin) * RATE) if start > 2 else 0
+            position = round(((frame.time or 0) - origin) * RATE) if start > 2 else 0
         frame.pts = None
         position = keep(resampler.resample(frame), position)
         _check_length((position - first) / RATE, max_seconds, name)

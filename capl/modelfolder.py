@@ -67,7 +67,7 @@ class ModelFolder:
 
     def held_out(self) -> dict[str, Self]:
         """For each speaker whom the head learned from, a sibling head that never heard them."""
-        siblings = {}
+        siblings: dict[str, Self] = {}
         for speakers in sorted(self.path.glob(f"{HELD_OUT}/*/{SPEAKERS}")):
             siblings |= dict.fromkeys(read_text(speakers).splitlines(), self.find(speakers.parent))
         return siblings

@@ -91,15 +91,14 @@ def form_graph(form: Form, costs: Costs = DEFAULT_COSTS) -> FormGraph:
         first, last = positions(start, end)
         labels = [LABEL_OF.get(phone, ANY) for phone in said] or [EPSILON]
         nodes = [first and first + inner, *(next(fresh) for _ in labels[1:]), last + 1 + inner]
-        for step, label in enumerate(labels):
-            arcs.append(
-                (nodes[step], nodes[step + 1], label, 0.0 if step else -cost, site, first, last, not step, tuple(said))
-            )
+        for step, own in enumerate(labels):
+            about = (site, first, last, not step, tuple(said))
+            arcs.append((nodes[step], nodes[step + 1], own, 0.0 if step else -cost, *about))
     arcs.sort(key=lambda arc: arc[0])
     *columns, variants = zip(*arcs, strict=True)
-    source, target, label_column, weight, *about = map(np.array, columns)
+    source, target, label, weight, sites, firsts, lasts, leads = map(np.array, columns)
     blanks = np.full(2 * len(phones) + 2 + inner, WITHIN_WORD)
-    return FormGraph(Graph(source, target, label_column, weight, blanks), *about, variants)  # type: ignore[call-arg]
+    return FormGraph(Graph(source, target, label, weight, blanks), sites, firsts, lasts, leads, variants)
 
 
 class _Builder:
@@ -139,7 +138,9 @@ class _Builder:
         return len(self.blanks) - 1
 
     def network(self) -> Network:
-        parts = [(g.source + at, g.target + at, g.label, g.weight) for at, g in self.forms]
+        parts: list[tuple[np.ndarray, ...]] = [
+            (g.source + at, g.target + at, g.label, g.weight) for at, g in self.forms
+        ]
         parts.append(tuple(map(np.array, zip(*self.links, strict=True))))
         sizes = [len(part[0]) for part in parts]
         place = np.repeat([*range(len(self.forms)), EXTRA], sizes)

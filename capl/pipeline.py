@@ -51,7 +51,7 @@ class Pipeline:
             path, samples = None, from_array(audio, sample_rate)
         reading = self.assessor.prepare(samples, text, phones)
         result = self.assessor.finish(reading, self.recognizer([reading.speech.samples])[0])
-        return replace(result, id=path and path.stem, audio=path and str(path), speaker=speaker)
+        return replace(result, id=path.stem if path else None, audio=str(path) if path else None, speaker=speaker)
 
     __call__ = assess
 

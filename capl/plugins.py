@@ -101,7 +101,7 @@ class Plugins:
         for name in names:
             if name not in self.extractors:
                 raise CaplError(
-                    f"no plugin has the feature extractor {name!r}; load it with --plugin, or {did_you_mean(name, self.extractors)}"
+                    f"no extractor {name!r} is loaded (see --plugin); {did_you_mean(name, self.extractors)}"
                 )
         return [self.extractors[name] for name in names]
 

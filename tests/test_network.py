@@ -84,7 +84,7 @@ def test_an_unnamed_error_is_other(said, hear):
 
 
 def test_skips_and_extra_speech_blame_no_word(hear):
-    alignment, errors = hear("dogs never like green fish", "D AO G Z . AH . L AY K L AY K G R IY N F IH SH")
+    alignment, errors = hear("dogs never like green fish", "D AO G Z L AY K . AH . G R IY N F IH SH F IH SH")
     assert [word.word for word in alignment.spoken] == [0, 2, 3, 4]
     assert (len(alignment.extra), errors) == (2, [])
 

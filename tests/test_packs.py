@@ -15,6 +15,7 @@ from capl.plugins import Plugins
 
 FRENCH = ROOT / "examples/french.toml"
 PACK = 'l1 = "xx"\n[[error]]\nid = "one"\ntitle = "One"\nrules = ["F -> P"]\n'
+PIECES = [*"ST0→/_#.|{},<  ", "ah0", "->", " -> ", "<vowel>", "<!coda>", "<x>"]
 STRANGE = Pronunciation.parse("strangest", "S T R EY1 N JH AH0 S T")
 
 
@@ -38,9 +39,7 @@ def test_rules(rule, results):
 @settings(derandomize=True, deadline=None, max_examples=1500, database=None)
 @given(
     st.text(max_size=12)
-    | st.lists(st.sampled_from([*["S", "T", "ah0", "0", "->", "->", "→", "/", "_", "#", ".", "|", "{", "}", ",", "<vowel>", "<!coda>", "<x>", "<"], " ", " "])).map(
-        "".join
-    )  # noqa: SIM905
+    | st.lists(st.sampled_from(PIECES)).map("".join)
     | st.from_regex(r"(S|0|T R|<any>) -> (0|Z|<stop>|K [S|0]{1,3})( / [#.S ]{0,4}_[#.T ]{0,4})?", fullmatch=True)
 )
 def test_any_rule_is_applied_or_refused(text):
@@ -111,14 +110,14 @@ def test_a_new_pack_works_at_once_beside_another(pipeline):
     "body",
     [
         "raise ValueError('boom')",
-        "@capl.hookimpl\ndef register_error_types(register): raise ValueError('boom')",
-        "@capl.hookimpl\ndef register_error_type(register): pass",
-        "@capl.hookimpl\ndef register_error_types(register): register(capl.ErrorType('ja', 'x', 'X', find=lambda w: 1 / 0))",
-        "@capl.hookimpl\ndef register_feature_extractors(register): register(capl.FeatureExtractor('x', lambda u: [{}]))",
+        "@hook\ndef register_error_types(register): raise ValueError('boom')",
+        "@hook\ndef register_error_type(register): pass",
+        "@hook\ndef register_error_types(register): register(capl.ErrorType('ja', 'x', 'X', find=lambda w: 1 / 0))",
+        "@hook\ndef register_feature_extractors(register): register(capl.FeatureExtractor('x', lambda u: [{}]))",
     ],
 )
 def test_a_failing_plugin_is_named(body, tmp_path):
-    (tmp_path / "faulty.py").write_text(f"import capl\n{body}\n")
+    (tmp_path / "faulty.py").write_text(f"import capl\nhook = capl.hookimpl\n{body}\n")
     with pytest.raises(PluginError, match="faulty"):
         capl.load(plugins=[tmp_path / "faulty.py"])(NATIVE, NATIVE_TEXT)
 

@@ -32,7 +32,8 @@ def main(split: Path, model: Path, cache: Path) -> None:
     scores = np.array(counts) @ weights
     for limit in np.quantile(scores[~wrong], [0.995, 0.997, 0.998, 0.999]):
         print(
-            f"limit {limit:.1f} refuses {np.mean(scores[~wrong] > limit):.2%} right, {np.mean(scores[wrong] > limit):.1%} wrong"
+            f"limit {limit:.1f} refuses {np.mean(scores[~wrong] > limit):.2%} of right texts",
+            f"and {np.mean(scores[wrong] > limit):.1%} of wrong ones",
         )
 
 

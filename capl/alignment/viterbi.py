@@ -75,7 +75,7 @@ def _viterbi(
                 best[node, 0] += row[blanks[node]]
                 best[node, 1], ended[node, 0], ended[node, 1], via[node, 1] = IMPOSSIBLE, 0, 0, 0
             for arc in emitting:
-                offer(target[arc], score[arc], label[arc], ~arc)
+                offer(target[arc], score[arc], label[arc], ~int(arc))
             for node in range(nodes):
                 for rank in range(2):
                     if via[node, rank] < 0:

@@ -52,7 +52,8 @@ def run_on_cluster(
     settings = _with_absolute_paths(settings)
     queue = (job._replace(recording=replace(job.recording, audio=job.recording.audio.absolute())) for job in jobs)
     with client:
-        running, chunks = as_completed(), {}
+        running = as_completed()
+        chunks: dict[object, list[Job]] = {}
         while True:
             slots = max(1, sum(client.nthreads().values()))
             size = min(_MAX_CHUNK, max(1, count // (8 * slots)))

@@ -50,7 +50,7 @@ def bench_words(data: WordData, folds: int, further: Sequence[str]) -> dict:
     for name, groups in groupings.items():
         if len(set(groups)) < folds:
             raise CaplError(
-                f"too few examples: {folds} folds need {folds} different {name}s, and there are {len(set(groups))}; lower --folds"
+                f"too few examples: {len(set(groups))} different {name}s cannot fill {folds} folds; lower --folds"
             )
     everything = (*PAPER_SETS, *further)
     sets = FEATURE_SETS | {f"SET 1+2+3, {', '.join(further)}": everything}

@@ -71,9 +71,6 @@ def recognizer(
     ],
     output: opt.OutputFolder,
     epochs: Annotated[int, typer.Option(min=1)] = 9,
-    start_from: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Go on from a folder that this command wrote.")
-    ] = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep encoder features here: 0.8 GB an hour.")
     ] = None,
@@ -87,7 +84,7 @@ def recognizer(
     _require_new_model(output)
     with TemporaryDirectory() as scratch:
         features = FeatureCache((cache or Path(scratch)) / "features", choose_device(device))
-        train_recognizer(native, learner, spoken, output, features, epochs, start_from)
+        train_recognizer(native, learner, spoken, output, features, epochs)
     emit(f"{output}\n")
 
 

@@ -33,8 +33,8 @@ def map_vocabulary(vocabulary: Mapping[str, int], blank: int) -> list[list[int]]
         columns[LABEL_OF[phone]] = columns[LABEL_OF[phone]] or columns[LABEL_OF[stand_in]]
     if missing := [phone for phone in PHONES if not columns[LABEL_OF[phone]] and phone != "DX"]:
         raise SetupError(
-            f"its vocabulary cannot be mapped to English phones: it has no IPA or ARPAbet symbol for {' '.join(missing)}. "
-            "Choose a checkpoint that emits whole phonemes, not letters"
+            f"its vocabulary cannot be mapped to English phones: it has no symbol for {' '.join(missing)}. "
+            "Choose a checkpoint that emits whole IPA or ARPAbet phonemes, not letters"
         )
     return columns
 

@@ -51,7 +51,7 @@ class _Dense:
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self._packed:
-            fused = ("gelu", [], "none") if self._gelu else ("none", [], "")
+            fused: tuple = ("gelu", [], "none") if self._gelu else ("none", [], "")
             return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), self._weight, self._bias, *fused)
         rows = F.linear(rows, self._weight, self._bias)
         return F.gelu(rows) if self._gelu else rows

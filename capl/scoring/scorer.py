@@ -42,7 +42,7 @@ def make_batch(sentences: Sequence[ScorerInputs]) -> Batch:
     means = [(groups == np.arange(groups[-1] + 1)[:, None]).astype(np.float32) for groups in (word, sentence)]
     columns = [np.concatenate([getattr(s, name) for s in sentences]) for name in ("measures", "embedding", "labels")]
     neighbours = [index - np.r_[0, same], index + np.r_[same, 0]]
-    return Batch(*columns, *neighbours, word, sentence, *(m / m.sum(axis=1, keepdims=True) for m in means))
+    return Batch._make([*columns, *neighbours, word, sentence, *(m / m.sum(axis=1, keepdims=True) for m in means)])
 
 
 def forward(

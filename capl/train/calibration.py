@@ -18,7 +18,8 @@ _PHONE_SCALE = 0.2  # smaller shrinks the phones' own biases harder
 
 
 def fit_calibration(judged: Sequence[Judged], recognizer: str) -> Calibration:
-    lines, phone_bias = {}, {}
+    lines = {}
+    phone_bias: dict[str, float] = {}
     for kind in KINDS:
         own = [item for item in judged if item.candidate.kind == kind]
         wrong = np.array([item.wrong for item in own], bool)

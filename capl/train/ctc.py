@@ -80,8 +80,8 @@ def _loss(head: PhoneHead, batch: list[Clip], rng: np.random.Generator) -> Tenso
     return torch.nn.functional.ctc_loss(
         pad_sequence(list(output[real].split(lengths))),
         torch.tensor([label for clip in batch for label in clip.labels], device=device),
-        tuple(lengths),
-        tuple(len(clip.labels) for clip in batch),
+        torch.tensor(lengths),
+        torch.tensor([len(clip.labels) for clip in batch]),
         reduction="sum",
         zero_infinity=True,
     ) / sum(len(clip.labels) for clip in batch)

@@ -21,7 +21,7 @@ from capl.files import digest, write_atomically
 from capl.modelfolder import HEAD, HELD_OUT, SPEAKERS
 from capl.phones import LABEL_OF
 from capl.progress import track
-from capl.recognizer.head import PhoneHead, load_head, save_head
+from capl.recognizer.head import PhoneHead, save_head
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.train.ctc import Clip, fit, new_head
@@ -56,30 +56,21 @@ def _save(head: PhoneHead, copies: Sequence[tuple[PhoneHead, list[str]]], folder
     save_head(head, folder / HEAD, name)
 
 
-def _base_head(
+def _fit_base(
     labelled: list[Clip], natives: Sequence[tuple[Tensor, str]], head: PhoneHead, epochs: int, rng: np.random.Generator
-) -> PhoneHead:
+) -> None:
     dictionary = Dictionary()
     warm_up = max(1, epochs // 4)
     clips = labelled + [dictionary_clip(*item, dictionary) for item in natives]
     fit(head, [clips] * warm_up, (_PEAK_RATE, _PEAK_RATE * 0.7), rng)
     clips = labelled + [native_clip(head, *item, dictionary) for item in track(natives, "Labelling natives")]
     fit(head, [clips] * max(1, epochs - warm_up), (_PEAK_RATE * 0.8, _PEAK_RATE * 0.05), rng)
-    return head
 
 
 def train_recognizer(
-    native: Path,
-    learner: Path,
-    spoken: Sequence[Path],
-    folder: Path,
-    cache: FeatureCache,
-    epochs: int,
-    start_from: Path | None = None,
+    native: Path, learner: Path, spoken: Sequence[Path], folder: Path, cache: FeatureCache, epochs: int
 ) -> None:
-    """With `start_from`, there is no base head: each copy goes on from its own weights, hearing all of `spoken`."""
     natives, learners = read_corpus(native), read_rated(learner)
-    starts = [load_head(start_from / HELD_OUT / str(fold) / HEAD) for fold in range(FOLDS)] if start_from else []
     torch.manual_seed(0)
     rng, dictionary = np.random.default_rng(0), Dictionary()
     native_speech = list(zip(cache.features(natives, augmented=0.5, shift=0.2), natives, strict=True))
@@ -87,24 +78,21 @@ def train_recognizer(
     labelled = [clip for table in spoken for clip in spoken_clips(table, cache)]
     late_natives = sorted({str(recording.speaker) for recording in natives})[3::4]
     late_speakers = late_natives + sorted({str(rated.recording.speaker) for rated in learners})
-    if start_from:
-        head = load_head(start_from / HEAD).to(cache.device)
-    else:
-        early = [(features, r.text) for features, r in native_speech if r.speaker not in late_natives]
-        head = new_head([features for features, _ in learner_speech + native_speech]).to(cache.device)
-        head = _base_head(labelled, early, head, epochs, rng)
+    early = [(features, r.text) for features, r in native_speech if r.speaker not in late_natives]
+    head = new_head([features for features, _ in learner_speech + native_speech]).to(cache.device)
+    _fit_base(labelled, early, head, epochs, rng)
 
     real = [(r.speaker, native_clip(head, f, r.text, dictionary)) for f, r in track(native_speech, "Labelling natives")]
     for features, rated in track(learner_speech, "Labelling learners"):
         real += [(rated.recording.speaker, clip) for clip in learner_clips(head, features, rated, dictionary)]
-    replayed = [clip for speaker, clip in real if speaker not in late_speakers] + ([] if starts else labelled)
+    replayed = [clip for speaker, clip in real if speaker not in late_speakers] + labelled
     copies = []
     for fold in range(FOLDS):
         unheard = late_speakers[fold::FOLDS]
         heard = set(late_speakers) - set(unheard)
-        own = [clip for speaker, clip in real if speaker in heard] + (labelled if starts else [])
+        own = [clip for speaker, clip in real if speaker in heard]
         passes = [own + [clip for clip in replayed if rng.random() < _REPLAY] for _ in range(max(1, epochs // 3))]
-        fold_head = starts[fold].to(cache.device) if starts else copy.deepcopy(head)
+        fold_head = copy.deepcopy(head)
         fit(fold_head, passes, (_FOLD_RATE, 0), rng)
         copies.append((fold_head.cpu(), unheard))
     states = [fold_head.state_dict() for fold_head, _ in copies]

@@ -77,7 +77,7 @@ def _prompt(texts: Sequence[str], vocabulary: Sequence[str], rng: np.random.Gene
     """Part of a sentence, or unrelated words, which break the habit of guessing from context."""
     if rng.random() < 0.3:
         return " ".join(vocabulary[index] for index in rng.integers(len(vocabulary), size=rng.integers(1, 5)))
-    words = texts[rng.integers(len(texts))].lower().split()
+    words = texts[int(rng.integers(len(texts)))].lower().split()
     length = int(rng.integers(3, 10))
     start = int(rng.integers(max(1, len(words) - length + 1)))
     return " ".join(words[start : start + length])

@@ -39,7 +39,7 @@ def dtw_distance(heard: Sequence[str], native: Sequence[str]) -> float:
 
 
 def phonetic_features(utterance: capl.Utterance) -> list[dict[str, float]]:
-    rows = []
+    rows: list[dict[str, float]] = []
     for word in utterance.words:
         if not word.result or word.result.status != "read":
             rows.append({})
