@@ -41,12 +41,13 @@ def test_detection_from_every_source(run, tmp_path):
 
 
 def test_l2arctic_on_a_file_written_to_its_documented_format(pipeline, tmp_path):
-    phones = ["sil", "R,L,s", "EH1", "D", "sil,AH,a", "sp", "K", "AE1,err,s", "T,sil,d"]
+    phones = ["sil", "R, L, S", "EH1", "D_", "sil,AH,a", "sp", "K", "AE1,err,s", "T,sil,d"]
     grid = textgrid.Textgrid()
     grid.addTier(textgrid.IntervalTier("words", [(1, 5, "red"), (6, 9, "cat")], 0, 9))
     grid.addTier(textgrid.IntervalTier("phones", [(at, at + 1, label) for at, label in enumerate(phones)], 0, 9))
     (tmp_path / "ABC/annotation").mkdir(parents=True)
     grid.save(str(tmp_path / "ABC/annotation/a1.TextGrid"), "long_textgrid", True)
+    (tmp_path / "ABC/annotation/a2.TextGrid").write_text("damaged")
     (case,) = l2arctic_cases(tmp_path, pipeline.assessor.finder, pipeline.assessor.dictionary)
     assert (case.recording.speaker, case.recording.phones) == ("ABC", ("R EH1 D", "K AE1 T"))
     assert list(map(str, case.errors)) == ["1.1:ja.r-l", "1.3:ja.final-vowel", "2.2:other"]

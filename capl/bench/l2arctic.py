@@ -4,6 +4,7 @@ Each speaker's folder has wav/ and annotation/. In the phones tier, "Z,S,s" is a
 and "sil,AH,a" an addition.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from capl.patterns.packs import OTHER
 from capl.patterns.rules import Variant
 from capl.patterns.sites import Form, SiteFinder
 from capl.phones import from_symbol
+from capl.progress import say
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
 
@@ -33,7 +35,9 @@ def l2arctic_cases(root: Path, finder: SiteFinder, dictionary: Dictionary) -> li
         try:
             cases.append(_case(file, finder, dictionary))
         except Exception as error:  # praatio raises many kinds
-            raise CaplError(f"cannot read {file}: {error}") from error
+            say(f"{file} is left out, because its labels cannot be read: {error}")
+    if not cases:
+        raise CaplError(f"no annotation in {root} can be read")
     return cases
 
 
@@ -58,7 +62,8 @@ def _parse(labels: Sequence[str]) -> tuple[list[str], list[Variant]]:
     phones: list[str] = []
     changes = []
     for label in labels:
-        expected, *rest = (part.strip() for part in label.upper().split(","))
+        # The corpus has stray marks in some labels, such as "ER)" and "V8".
+        expected, *rest = re.sub(r"[^A-Z012,*]", "", label.upper()).split(",")
         start = len(phones)
         if expected not in _SILENCES:
             phones.append(expected)
