@@ -14,6 +14,7 @@ from capl.phones import LABEL_OF, PHONES, to_ipa
 from capl.recognizer.batching import BatchedRecognizer
 from capl.recognizer.builtin import HeadRecognizer
 from capl.recognizer.checkpoint import map_vocabulary
+from capl.recognizer.dense import fastest_dtype
 from capl.recognizer.encoder import CHECKPOINT, REVISION, Encoder, frame_count, pretrained_weights
 from capl.speech import find_speech
 
@@ -30,15 +31,20 @@ def recognizer():
     return HeadRecognizer(DEFAULT_FOLDER / HEAD, CPU, torch.float32)
 
 
-@pytest.mark.parametrize("fused", [True, False])
-def test_the_encoder_equals_transformers(fused, recordings, monkeypatch):
-    if not fused:  # the plain layers that a GPU runs
-        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
+def test_the_encoder_equals_transformers(recordings):
     stock = transformers.Wav2Vec2Model.from_pretrained(CHECKPOINT, revision=REVISION).eval()
     with torch.no_grad():
         layers = stock(torch.from_numpy(recordings[0])[None], output_hidden_states=True).hidden_states
     features, real = Encoder(pretrained_weights(8), (3, 8), CPU, torch.float32)(recordings)
     torch.testing.assert_close(features[0, real[0]], torch.cat([layers[3][0], layers[8][0]], dim=1), atol=1e-3, rtol=0)
+
+
+def test_the_fast_path_stays_close_to_full_precision(recordings):
+    weights = pretrained_weights(8)
+    fast, full = (
+        Encoder(weights, (8,), CPU, dtype)(recordings[2:])[0].float() for dtype in (fastest_dtype(CPU), torch.float32)
+    )
+    assert torch.cosine_similarity(fast, full, dim=2).mean() > 0.98
 
 
 def test_padding_changes_nothing(recognizer, recordings):

@@ -5,16 +5,16 @@
 set -euo pipefail
 data=$(realpath "$1") work=$(realpath -m "$2") recipes=$(dirname "$(realpath "$0")")
 root=$recipes/../..
-native=$data/librispeech/train learner=$data/speechocean762/train
+native=$work/native.jsonl learner=$data/speechocean762/train
 corpora=(--native "$native" --learner "$learner" --cache "$work")
 model=$work/model
-mkdir -p "$work"
+python "$recipes/thin_corpus.py" "$data/librispeech/train" "$native"
 
 # Synthetic speech: half with errors at the rates of ordinary text, half with every error equally often.
 seed=0
-for entry in "12 flite:slt" "12 flite:rms" "10 flite:awb" "10 flite:kal16" "12 espeak:en-us" "60 piper:en_US-ljspeech-medium"; do
+for entry in "6 flite:slt" "6 flite:rms" "6 flite:awb" "5 flite:kal16" "7 espeak:en-us" "35 piper:en_US-ljspeech-medium"; do
     read -r minutes voice <<<"$entry"
-    speak=(capl train speech --texts "$native" --texts "$learner" --voice "$voice" --minutes "$minutes")
+    speak=(capl train speech --texts "$data/librispeech/train" --texts "$learner" --voice "$voice" --minutes "$minutes")
     "${speak[@]}" --seed $((++seed)) -o "$work/speech/${voice#*:}"
     "${speak[@]}" --seed $((++seed)) -o "$work/speech/${voice#*:}-balanced" --balanced
 done
@@ -22,7 +22,7 @@ python "$recipes/kana_table.py" "$data/japanese-words" "$work/kana.jsonl"
 
 # A rough head finds the vowels to splice into real voices. The shipped head then learns from everything.
 capl train recognizer "${corpora[@]}" --spoken "$work/speech/slt/speech.jsonl" --epochs 1 -o "$work/rough-model"
-capl train splices --native "$native" --model "$work/rough-model" --minutes 50 -o "$work/speech/splices"
+capl train splices --native "$native" --model "$work/rough-model" --minutes 35 -o "$work/speech/splices"
 mapfile -t tables < <(printf -- '--spoken=%s\n' "$work/kana.jsonl" "$work"/speech/*/speech.jsonl)
 capl train recognizer "${corpora[@]}" "${tables[@]}" -o "$model"
 

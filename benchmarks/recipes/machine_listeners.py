@@ -25,7 +25,8 @@ from capl.errors import CaplError
 from capl.files import write_atomically
 from capl.options import Options
 from capl.progress import track
-from capl.recognizer.encoder import CHECKPOINT, WIDTH, Encoder, fastest_dtype, pretrained_weights
+from capl.recognizer.dense import fastest_dtype
+from capl.recognizer.encoder import CHECKPOINT, WIDTH, Encoder, pretrained_weights
 from capl.speech import FRAME, find_speech
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
@@ -34,7 +35,7 @@ from capl.train.listening import Listener
 
 SENTENCES, SINGLE_WORDS, SYNTHETIC = 700, 1100, 500
 DICTIONARY = Dictionary()
-DTYPE = fastest_dtype(torch.device("cpu"))
+CPU = torch.device("cpu")
 RNG = np.random.default_rng(0)
 
 Transcriber = Callable[[Sequence[np.ndarray]], list[str]]
@@ -79,11 +80,11 @@ def synthetic_items(tables: Sequence[Path]) -> Iterator[Item]:
 
 def whisper(name: str) -> Transcriber:
     processor = transformers.WhisperProcessor.from_pretrained(name)
-    model = transformers.WhisperForConditionalGeneration.from_pretrained(name, dtype=DTYPE)
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(name)
 
     def transcribe(clips: Sequence[np.ndarray]) -> list[str]:
         features = processor([0.05 * clip for clip in clips], sampling_rate=RATE, return_tensors="pt").input_features
-        tokens = model.generate(features.to(DTYPE), language="en", task="transcribe", max_new_tokens=100)
+        tokens = model.generate(features, language="en", task="transcribe", max_new_tokens=100)
         return processor.batch_decode(tokens, skip_special_tokens=True)
 
     return transcribe
@@ -91,7 +92,7 @@ def whisper(name: str) -> Transcriber:
 
 def wav2vec2() -> Transcriber:
     weights, tokenizer = pretrained_weights(12), transformers.Wav2Vec2CTCTokenizer.from_pretrained(CHECKPOINT)
-    encoder = Encoder(weights, (12,), torch.device("cpu"), DTYPE)
+    encoder = Encoder(weights, (12,), CPU, fastest_dtype(CPU))
 
     def transcribe(clip: np.ndarray) -> str:
         hidden, real = encoder([find_speech(clip).samples])

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from capl.recognizer.dense import fastest_dtype
 from capl.recognizer.emissions import Emissions
-from capl.recognizer.encoder import Encoder, fastest_dtype, pretrained_weights
+from capl.recognizer.encoder import Encoder, pretrained_weights
 from capl.recognizer.head import LAYERS, load_head
 
 

@@ -11,6 +11,7 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional as F
 
+from capl.recognizer.dense import Dense, Int8Dense
 from capl.recognizer.hub import fetch
 from capl.speech import HOP
 
@@ -20,18 +21,12 @@ WIDTH = 768
 
 _HEADS = 12
 _OVERLAP = 80  # a frame sees 400 samples
+_PAD_FRAMES = 16
 _ROUND_FRAMES = 32  # the first layers' output for this many frames stays in the processor's cache
 
 
 def frame_count(samples: int) -> int:
     return (samples - _OVERLAP) // HOP
-
-
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    if device.type == "cuda":
-        return torch.float16
-    has_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if has_bf16 else torch.float32
 
 
 def pretrained_weights(depth: int) -> dict[str, Tensor]:
@@ -41,26 +36,11 @@ def pretrained_weights(depth: int) -> dict[str, Tensor]:
         return {name.removeprefix("wav2vec2."): file.get_tensor(name) for name in names}
 
 
-class _Dense:
-    """A linear layer and optional GELU. On x86 the weights are packed once and the two are fused."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
-        self._packed = weight.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 128) if self._packed else weight
-        self._bias, self._gelu = bias, gelu
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        if self._packed:
-            fused: tuple = ("gelu", [], "none") if self._gelu else ("none", [], "")
-            return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), self._weight, self._bias, *fused)
-        rows = F.linear(rows, self._weight, self._bias)
-        return F.gelu(rows) if self._gelu else rows
-
-
 class Encoder:
     def __init__(
         self, weights: Mapping[str, Tensor], layers: Sequence[int], device: torch.device, dtype: torch.dtype
     ) -> None:
+        block_dense, dtype = (Int8Dense, torch.float32) if dtype == torch.int8 else (Dense, dtype)
         self.layers, self.device, self.dtype = tuple(layers), device, dtype
 
         def get(name: str) -> Tensor:
@@ -73,9 +53,9 @@ class Encoder:
         self._filters = weights[f"{first}.conv.weight"][:, 0].to(device, torch.float64)
         self._gain, self._shift = (weights[f"{first}.layer_norm.{p}"].to(device).double() for p in ("weight", "bias"))
         kernels = [get(f"feature_extractor.conv_layers.{layer}.conv.weight") for layer in range(1, 7)]
-        self._convolutions = [(k.shape[2], _Dense(k.transpose(1, 2).flatten(1), None, gelu=True)) for k in kernels]
+        self._convolutions = [(k.shape[2], Dense(k.transpose(1, 2).flatten(1), None, gelu=True)) for k in kernels]
         self._feature_norm = pair("feature_projection.layer_norm")
-        self._projection = _Dense(*pair("feature_projection.projection"))
+        self._projection = Dense(*pair("feature_projection.projection"))
 
         position = "encoder.pos_conv_embed.conv"
         direction = weights[f"{position}.weight_v"]
@@ -89,11 +69,11 @@ class Encoder:
             matrices, biases = zip(*(pair(f"{block}.attention.{part}_proj") for part in "qkv"), strict=True)
             self._blocks.append(
                 (
-                    _Dense(torch.cat(matrices), torch.cat(biases)),
-                    _Dense(*pair(f"{block}.attention.out_proj")),
+                    block_dense(torch.cat(matrices), torch.cat(biases)),
+                    block_dense(*pair(f"{block}.attention.out_proj")),
                     pair(f"{block}.layer_norm"),
-                    _Dense(*pair(f"{block}.feed_forward.intermediate_dense"), gelu=True),
-                    _Dense(*pair(f"{block}.feed_forward.output_dense")),
+                    block_dense(*pair(f"{block}.feed_forward.intermediate_dense"), gelu=True),
+                    block_dense(*pair(f"{block}.feed_forward.output_dense")),
                     pair(f"{block}.final_layer_norm"),
                 )
             )
@@ -102,7 +82,7 @@ class Encoder:
     def __call__(self, recordings: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """The chosen layers side by side, [batch, frames, layers * 768], and which frames are real, [batch, frames]."""
         lengths = torch.tensor([frame_count(len(samples)) for samples in recordings], device=self.device)
-        frames = -(-max(frame_count(len(samples)) for samples in recordings) // _ROUND_FRAMES) * _ROUND_FRAMES
+        frames = -(-max(frame_count(len(samples)) for samples in recordings) // _PAD_FRAMES) * _PAD_FRAMES
         padded = np.zeros((len(recordings), (frames + 1) * HOP + _OVERLAP), np.float32)
         for row, samples in zip(padded, recordings, strict=True):
             row[: len(samples)] = samples

@@ -11,7 +11,8 @@ import torch
 from capl.corpus.recording import Recording
 from capl.files import digest, write_atomically
 from capl.progress import track
-from capl.recognizer.encoder import REVISION, WIDTH, Encoder, fastest_dtype, pretrained_weights
+from capl.recognizer.dense import fastest_dtype
+from capl.recognizer.encoder import REVISION, WIDTH, Encoder, pretrained_weights
 from capl.recognizer.head import LAYERS
 from capl.speech import find_speech
 from capl.train.augment import augment
