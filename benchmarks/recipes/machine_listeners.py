@@ -25,7 +25,7 @@ from capl.errors import CaplError
 from capl.files import write_atomically
 from capl.options import Options
 from capl.progress import track
-from capl.recognizer.dense import fastest_dtype
+from capl.recognizer.dense import Int8Dense, fastest_dtype
 from capl.recognizer.encoder import CHECKPOINT, WIDTH, Encoder, pretrained_weights
 from capl.speech import FRAME, find_speech
 from capl.text.dictionary import Dictionary
@@ -80,7 +80,10 @@ def synthetic_items(tables: Sequence[Path]) -> Iterator[Item]:
 
 def whisper(name: str) -> Transcriber:
     processor = transformers.WhisperProcessor.from_pretrained(name)
-    model = transformers.WhisperForConditionalGeneration.from_pretrained(name)
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(name).requires_grad_(False)
+    if fastest_dtype(CPU) == torch.int8:
+        for layer in (module for module in model.modules() if isinstance(module, torch.nn.Linear)):
+            layer.forward = Int8Dense(layer.weight, torch.zeros(1) if layer.bias is None else layer.bias)
 
     def transcribe(clips: Sequence[np.ndarray]) -> list[str]:
         features = processor([0.05 * clip for clip in clips], sampling_rate=RATE, return_tensors="pt").input_features

@@ -10,6 +10,7 @@ import numpy as np
 
 from capl.alignment.align import SpokenWord
 from capl.corpus.recording import Recording
+from capl.errors import CaplError
 from capl.network import positions
 from capl.patterns.rules import Variant
 from capl.patterns.sites import apply_variants
@@ -67,7 +68,10 @@ def spliced_utterances(natives: Sequence[Recording], listener: Listener) -> Iter
     for recording in (natives[index] for index in rng.permutation(len(natives))):
         if recording.speaker in listener.held_out:
             continue
-        reading, emissions = listener.hear(recording)
+        try:
+            reading, emissions = listener.hear(recording)
+        except CaplError:
+            continue  # too poor to judge, and so too poor to learn from
         alignment, speech = listener.assessor.align(reading, emissions), reading.speech.samples
         donors = by_speaker[recording.speaker]
         for word in alignment.spoken:
