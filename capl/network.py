@@ -28,15 +28,14 @@ class Costs(NamedTuple):
     substitution: float = 5.0
     deletion: float = 6.0
     insertion: float = 6.5
-    extra_start: float = 7.0
-    extra_phone: float = 2.0
-    skip_start: float = 5.0
-    skip_word: float = 2.0
+    extra_start: float = 4.8
+    extra_phone: float = 1.5
+    skip_phone: float = 1.6  # for each phone, so that a long word said badly is not taken for a skipped one
     skip_beside_extra: float = 14.0  # speech where a word should be is far more often a poor try at that word
 
 
 DEFAULT_COSTS = Costs()
-NATIVE_ONLY = Costs(3.0, *[math.inf] * 9)
+NATIVE_ONLY = Costs(3.0, *[math.inf] * 8)
 
 
 @dataclass(frozen=True)
@@ -176,11 +175,11 @@ def build_network(words: Sequence[Word], finder: SiteFinder, costs: Costs = DEFA
             for spoken, forms in enumerate(forms_in_context(words, index, reading, finder)):
                 at = builder.join([builder.form(at, Place(index, reading, spoken, form)) for form in forms])
             ends.append(at)
-        skipped = builder.node()
-        builder.link(boundary, skipped, costs.skip_start + costs.skip_word)
-        builder.link(start, skipped, costs.skip_start + costs.skip_word + costs.skip_beside_extra)
+        skipped, skip = builder.node(), costs.skip_phone * sum(len(spoken.phones) for spoken in word.usual)
+        builder.link(boundary, skipped, skip)
+        builder.link(start, skipped, skip + costs.skip_beside_extra)
         if skipping is not None:
-            builder.link(skipping, skipped, costs.skip_word)
+            builder.link(skipping, skipped, skip)
         boundary, skipping = builder.join(ends), skipped
         builder.link(skipped, boundary, costs.skip_beside_extra)
     builder.optional_extra(boundary, skipping)

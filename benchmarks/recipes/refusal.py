@@ -21,7 +21,7 @@ from capl.train.listening import Listener
 def main(split: Path, model: Path, cache: Path) -> None:
     listener, rng = Listener(Assessor(Options(model=str(model))), cache), np.random.default_rng(0)
     corpus = [recording for recording in read_corpus(split) if len(recording.text.split()) >= 4]
-    others = [replace(recording, text=corpus[rng.integers(len(corpus))].text) for recording in corpus[::4]]
+    others = [replace(recording, text=corpus[rng.integers(len(corpus))].text) for recording in corpus[::3]]
     counts = []
     for recording in track(corpus + others, "Aligning"):
         reading, emissions = listener.hear(recording)
