@@ -32,7 +32,7 @@ capl train scorer "${corpora[@]}" --labelled "$work/john/synthetic/labels.jsonl"
 
 # Level models.
 python "$recipes/level_tables.py" "$learner" "$native" "$model" "$work" "$work/levels"
-capl train levels "$work/levels" "$work/levels/ratings.csv" --name ja-speechocean762 -o "$root/plugins/capl_japanese/levels.json"
+python "$recipes/japanese_levels.py" "$work/levels" "$root/plugins/capl_japanese/levels.json"
 capl train levels "$work/levels" "$work/levels/ratings.csv" --name general-speechocean762 --general -o "$model/levels.json"
 
 # Word models.
