@@ -47,7 +47,7 @@ def voice():
 
 @pytest.mark.parametrize(
     ("error", "word"),
-    zip(TEN, ["year", "choose", "bird", "road", "lemon", "very", "let", "study", "active", "fire"], strict=True),
+    [*zip(TEN, ["year", "choose", "bird", "road", "lemon", "very", "let", "study", "active", "fire"], strict=True)],
 )
 def test_each_error_in_a_synthetic_voice_that_the_head_never_heard(error, word, voice, pipeline, dictionary):
     text = f"please say {word} today"

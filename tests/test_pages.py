@@ -103,12 +103,12 @@ def test_a_denied_microphone(page):
 
 
 def test_the_manuscript_view_in_japanese(page):
-    page.fill("textarea", "I think that the clam is here")
+    page.fill("textarea", "I think that the clown is here")
     page.select_option("[name=lang]", "ja")
     page.get_by_role("button", name="原稿をチェック").click()
     page.click("#check")
-    page.locator("button.word", has_text="clam").click()
-    expect(page.locator(".detail")).to_contain_text("“cram” に聞こえる")
+    page.locator("button.word", has_text="clown").click()
+    expect(page.locator(".detail")).to_contain_text("“crown” に聞こえる")
 
 
 def test_the_report_file_loads_nothing(page, run, tmp_path):

@@ -124,9 +124,9 @@ def test_a_bad_row_is_named(row, message, tmp_path):
 
 
 def test_script_says_why(run):
-    check = json.loads(run("script", "--text", "I think that the clam is in the scripts", "--format", "json").out)
-    the, clam, scripts = (check["words"][index] for index in (3, 4, 8))
-    assert clam["risky"] and not the["risky"]
-    assert ("ja.r-l", "cram") in [(reason["type"], reason["heard_as"]) for reason in clam["reasons"]]
+    check = json.loads(run("script", "--text", "I think that the clown is in the scripts", "--format", "json").out)
+    the, clown, scripts = (check["words"][index] for index in (3, 4, 8))
+    assert clown["risky"] and not the["risky"]
+    assert ("ja.r-l", "crown") in [(reason["type"], reason["heard_as"]) for reason in clown["reasons"]]
     assert "S K R" in [reason["phones"] for reason in scripts["reasons"]]
     assert check["sites"]["ja.r-l"] == 2

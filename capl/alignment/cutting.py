@@ -11,6 +11,7 @@ from capl.text.words import Word
 
 UNCUT_SECONDS = 200
 
+_WINDOW_FRAMES = 6000
 _PIECE_WORDS = 60
 _TRUSTED_PHONES = 8  # on each side of a cut
 
@@ -38,7 +39,16 @@ def _safe_cuts(words: Sequence[Word], log_probs: np.ndarray) -> list[tuple[int, 
         return []
     # Bounded losses let the path run through words that were never read.
     bounded = np.maximum(log_probs, -8).astype(np.float32)
-    settings = CtcSegmentationParameters(char_list=list(LABELS), blank=BLANK, index_duration=1, min_window_size=6000)
+    # The library limits its window's speed by the frames that are left. Added silence lets it keep up with the reader.
+    silence = np.where(np.arange(len(LABELS)) == BLANK, 0, -8).astype(np.float32)
+    bounded = np.r_[bounded, np.tile(silence, (len(bounded) + _WINDOW_FRAMES, 1))]
+    settings = CtcSegmentationParameters(
+        char_list=list(LABELS),
+        blank=BLANK,
+        index_duration=1,
+        min_window_size=_WINDOW_FRAMES,
+        preamble_transition_cost_zero=False,
+    )
     timings = ctc_segmentation(settings, bounded, np.r_[-1, labels, BLANK].astype(np.int64)[:, None])[0]
     frames = np.minimum(np.round(timings[1:-1]).astype(int), len(log_probs) - 1)
     matched = log_probs[frames, labels] > np.log(0.2)

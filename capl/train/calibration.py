@@ -28,6 +28,8 @@ def fit_calibration(judged: Sequence[Judged], recognizer: str) -> Calibration:
         phones, column = np.unique([item.candidate.phone for item in own], return_inverse=True)
         inputs = np.c_[[item.candidate.ratio for item in own], _PHONE_SCALE * np.eye(len(phones))[column]]
         weights = _weights(own, column, OTHER_RATE if kind.startswith(OTHER) else NAMED_RATE)
+        if not weights.any():
+            continue
         fitted = LogisticRegression(max_iter=500).fit(inputs, wrong, weights)
         slope, *biases = fitted.coef_[0].tolist()
         if slope > 0:
