@@ -14,6 +14,7 @@ from capl.alignment.cutting import require_cutter
 from capl.files import digest, file_digest
 from capl.levels.diagnosis import Diagnoser, Tally, choose_level_model
 from capl.modelfolder import CALIBRATION, SCORER, WORDS, ModelFolder
+from capl.network import NO_SKIPS
 from capl.options import Options
 from capl.patterns.sites import SiteFinder
 from capl.plugins import Plugins
@@ -21,7 +22,7 @@ from capl.recognizer.emissions import Emissions
 from capl.result import Assessment, Rate, Span, WordResult
 from capl.scoring.assemble import read_word, skipped_word, time_span
 from capl.scoring.calibration import Calibration
-from capl.scoring.refusal import check_before_listening, check_reading
+from capl.scoring.refusal import SHORT_TEXT, check_before_listening, check_reading
 from capl.scoring.scorer import Scorer, Scores
 from capl.speech import Speech, find_speech
 from capl.text.dictionary import Dictionary
@@ -77,7 +78,11 @@ class Assessor:
 
     def align(self, reading: Reading, emissions: Emissions) -> Alignment:
         silent = reading.speech.loudness(len(emissions.log_probs)) < reading.speech.silence_level
-        return align(reading.words, self.finder, emissions.log_probs, silent)
+        alignment = align(reading.words, self.finder, emissions.log_probs, silent)
+        if not alignment.spoken and len(reading.words) < SHORT_TEXT and emissions.log_probs.argmax(axis=1).any():
+            # Something was said, so it was a poor try at these few words.
+            return align(reading.words, self.finder, emissions.log_probs, silent, NO_SKIPS)
+        return alignment
 
     def finish(self, reading: Reading, emissions: Emissions) -> Assessment:
         alignment = self.align(reading, emissions)

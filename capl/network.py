@@ -35,6 +35,7 @@ class Costs(NamedTuple):
 
 
 DEFAULT_COSTS = Costs()
+NO_SKIPS = Costs(skip_phone=math.inf)
 NATIVE_ONLY = Costs(3.0, *[math.inf] * 8)
 
 

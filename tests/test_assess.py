@@ -94,6 +94,12 @@ def test_a_single_word(pipeline, native, native_result):
     assert result.words[0].status == "read" and 0 < result.words[0].intelligibility <= 1
 
 
+def test_a_poor_try_at_one_word_is_not_refused(pipeline, native, native_result):
+    word = native_result.words[2]
+    result = pipeline(native[round(word.start * RATE) : round(word.end * RATE)], "pool")
+    assert result.words[0].status == "read" and result.words[0].errors
+
+
 def test_a_long_reading_is_cut_and_stays_in_order(pipeline, native):
     result = pipeline(np.tile(native, 70), f"{NATIVE_TEXT} " * 70)
     assert {word.status for word in result.words} == {"read"} and not result.extra

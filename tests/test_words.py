@@ -60,6 +60,12 @@ def test_a_stored_model_predicts_what_scikit_learn_does(algorithm, tmp_path):
     np.testing.assert_allclose(model.predict(rows), estimator.predict(columns.matrix(rows)), atol=1e-12)
 
 
+def test_single_features_can_be_chosen():
+    assert fit_estimator(random_data(50, 0), ["x.a", "x.c"], "cart")[1].names == ["x.a", "x.c"]
+    with pytest.raises(capl.CaplError, match="no feature 'x.aa'.*'x.a'"):
+        fit_estimator(random_data(50, 0), ["x.aa"], "cart")
+
+
 def test_middling_rates_are_left_out_of_training():
     data = random_data(300, 0)
     estimator, _ = fit_estimator(data, ["x"], "cart")

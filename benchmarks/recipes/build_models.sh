@@ -38,7 +38,7 @@ capl train levels "$work/levels" "$work/levels/ratings.csv" --name general-speec
 # Word models.
 python "$recipes/machine_listeners.py" "$learner" "$model" "$work" "$work/listeners" "$work"/speech/*ljspeech*/speech.jsonl
 words=(capl train words "$work/listeners/listeners.jsonl" --model "$model" --cache "$work")
-"${words[@]}" --features text,phonetic,scores -o "$model/words.safetensors"
+"${words[@]}" --features scores.word,scores.rivalry,text.unigram,text.bigram,text.trigram,text.sentence_length -o "$model/words.safetensors"
 "${words[@]}" --features text -o "$model/script.safetensors"
 
 cp "$model"/*.safetensors "$model"/*.json "$root/capl/models/default/"

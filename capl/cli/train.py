@@ -158,7 +158,7 @@ def words(
     table: opt.Listeners,
     output: ModelFile,
     algorithm: Annotated[str, typer.Option(help="cart, adaboost, rf or ert.")] = "ert",
-    features: Annotated[str | None, typer.Option(help="Extractors, separated by commas; by default all.")] = None,
+    features: Annotated[str | None, typer.Option(help="Extractors or single features, with commas.")] = None,
     proficiency: opt.Proficiency = None,
     cache: opt.Cache = None,
     l1: opt.L1 = DEFAULT_L1,
@@ -177,7 +177,7 @@ def words(
         raise CaplError(f"unknown algorithm {algorithm!r}; {did_you_mean(algorithm, ALGORITHMS)}")
     assessor = Assessor(Options(l1, tuple(plugin or ()), model, device))
     names = [name.strip() for name in features.split(",")] if features else list(assessor.plugins.extractors)
-    assessor.reported = assessor.plugins.extractors_named(names)
+    assessor.reported = assessor.plugins.extractors_named(list(dict.fromkeys(n.partition(".")[0] for n in names)))
     needs_audio = any(extractor.needs_audio for extractor in assessor.reported)
     heard = read_listeners(table, needs_audio, encoding, proficiency)
     refuse_overwrite([output], [table, *(plugin or ()), *(item.recording.audio for item in heard)])

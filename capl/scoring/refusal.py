@@ -29,7 +29,7 @@ _DOUBT, _NEAR, _ADDED = 3.0, 2.0, 5.0  # likelihood ratios
 # A logistic regression on `match_counts`; benchmarks/recipes/refusal.py fits it.
 _WEIGHTS = np.array([-0.77, 0.03, 0.83, 0.39, 0.23, 1.55, 1.58])
 _LIMIT, _SHORT_TEXT_LIMIT = 1.3, 8.0
-_SHORT_TEXT = 4  # words; fewer give too little evidence to tell another text from a heavy accent
+SHORT_TEXT = 4  # words; fewer give too little evidence to tell another text from a heavy accent
 
 
 def check_before_listening(speech: Speech, words: Sequence[Word]) -> None:
@@ -66,6 +66,6 @@ def match_counts(words: Sequence[Word], alignment: Alignment, log_probs: np.ndar
 def check_reading(words: Sequence[Word], alignment: Alignment, log_probs: np.ndarray) -> None:
     if not alignment.spoken and not alignment.extra:
         raise CaplError("no speech was heard in the recording; check the microphone and record again")
-    limit = _SHORT_TEXT_LIMIT if len(words) < _SHORT_TEXT else _LIMIT
+    limit = _SHORT_TEXT_LIMIT if len(words) < SHORT_TEXT else _LIMIT
     if not alignment.spoken or match_counts(words, alignment, log_probs) @ _WEIGHTS > limit:
         raise CaplError("the recording is not a reading of this text; check that the two belong together")

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeRegressor
 from capl.assessor import Assessor
 from capl.bench.detection import assess_or_none
 from capl.corpus.recording import Recording
-from capl.errors import CaplError
+from capl.errors import CaplError, did_you_mean
 from capl.progress import track
 from capl.result import Assessment, Features
 from capl.text.words import read_words
@@ -73,10 +73,14 @@ def word_data(table: Sequence[Heard], assessor: Assessor, assess: Callable[[Reco
     return WordData(features, *map(np.array, columns))
 
 
-def choose_columns(rows: Sequence[Features], extractors: Sequence[str]) -> Columns:
-    names = sorted({name for row in rows for name in row if name.partition(".")[0] in extractors})
+def choose_columns(rows: Sequence[Features], wanted: Sequence[str]) -> Columns:
+    """`wanted` names extractors, or single features such as "text.unigram"."""
+    known = {name for row in rows for name in row}
+    if unknown := [name for name in wanted if "." in name and name not in known]:
+        raise CaplError(f"there is no feature {unknown[0]!r}; {did_you_mean(unknown[0], known)}")
+    names = sorted(name for name in known if name in wanted or name.partition(".")[0] in wanted)
     if not names:
-        raise CaplError(f"the extractors {', '.join(extractors)} gave no features")
+        raise CaplError(f"the extractors {', '.join(wanted)} gave no features")
     missing, categories = [], {}
     for name in names:
         values = [row[name] for row in rows if row.get(name) is not None]
@@ -90,14 +94,14 @@ def choose_columns(rows: Sequence[Features], extractors: Sequence[str]) -> Colum
     return Columns(names, missing, categories)
 
 
-def fit_estimator(data: WordData, extractors: Sequence[str], algorithm: str) -> tuple[Any, Columns]:
+def fit_estimator(data: WordData, wanted: Sequence[str], algorithm: str) -> tuple[Any, Columns]:
     """As in the paper, words that about half of the listeners got are left out of training."""
     usable = data.select(np.flatnonzero(data.read & ((data.rates < _AMBIGUOUS[0]) | (data.rates > _AMBIGUOUS[1]))))
     if len(usable.rates) < MIN_WORDS:
         raise CaplError(
             f"too few examples: {len(usable.rates)} words with rates outside 0.4 to 0.6, and a fit needs {MIN_WORDS}"
         )
-    columns = choose_columns(usable.features, extractors)
+    columns = choose_columns(usable.features, wanted)
     leaf = max(1, round(len(usable.rates) ** 0.5 / 8))
     return ALGORITHMS[algorithm](leaf).fit(columns.matrix(usable.features), usable.rates), columns
 

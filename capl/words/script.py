@@ -18,7 +18,7 @@ from capl.words.language_model import ngram_score
 from capl.words.neighbours import COMMON, commonest_word
 from capl.words.trees import WordModel
 
-RISKY = 0.45
+RISKY = 0.5
 
 _LONG_CLUSTER = 3
 _UNEXPECTED = -4.0  # log10 probability after the two words before

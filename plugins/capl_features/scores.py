@@ -9,24 +9,25 @@ import numpy as np
 
 import capl
 
-_SHARPNESS = 0.5  # of the recognizer's likelihoods, which are overconfident
-_FAMILIARITY = 0.4  # how much a listener leans toward the commoner of two words
+_SHARPNESS = 0.25  # of the recognizer's likelihoods, which are overconfident
+_FAMILIARITY = 0.2  # how much a listener leans toward the commoner of two words
+_RAREST = -6.0  # log10 frequency of a word that a listener would think of
 
 
 @lru_cache(maxsize=20_000)
 def _rivals(word: capl.Pronunciation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each word one phone away: the position and label of that change, and the log odds of guessing it."""
-    rows = [
-        (edit.start + edit.end, capl.LABELS.index("".join(edit.phones)), capl.ngram_score(other))
-        for other, edit in capl.similar_words(word.phones)
-        if edit and other != word.spelling
-    ]
-    position, label, frequency = np.array(rows).reshape(-1, 3).T
-    return (
-        position.astype(int),
-        label.astype(int),
-        _FAMILIARITY * math.log(10) * (frequency - capl.ngram_score(word.spelling)),
-    )
+    """For each change of one phone that makes another word: its position and label, and the log odds of guessing it."""
+    own = capl.ngram_score(word.spelling)
+    rivals: dict[tuple[int, int], float] = {}
+    for other, edit in capl.similar_words(word.phones):
+        frequency = capl.ngram_score(other)
+        if not edit:
+            own = max(own, frequency)  # a homophone counts as the word
+        elif other != word.spelling and frequency > _RAREST:
+            change = (edit.start + edit.end, capl.LABELS.index("".join(edit.phones)))
+            rivals[change] = max(frequency, rivals.get(change, _RAREST))
+    position, label = np.array(list(rivals), int).reshape(-1, 2).T
+    return position, label, _FAMILIARITY * math.log(10) * (np.array(list(rivals.values())) - own)
 
 
 def score_features(utterance: capl.Utterance) -> list[dict[str, float | None]]:
