@@ -30,13 +30,14 @@ class Costs(NamedTuple):
     insertion: float = 6.5
     extra_start: float = 4.8
     extra_phone: float = 1.5
-    skip_phone: float = 1.6  # for each phone, so that a long word said badly is not taken for a skipped one
+    skip_word: float = 2.0
+    skip_phone: float = 2.0  # for each phone, so that a long word said badly is not taken for a skipped one
     skip_beside_extra: float = 14.0  # speech where a word should be is far more often a poor try at that word
 
 
 DEFAULT_COSTS = Costs()
 NO_SKIPS = Costs(skip_phone=math.inf)
-NATIVE_ONLY = Costs(3.0, *[math.inf] * 8)
+NATIVE_ONLY = Costs(3.0, *[math.inf] * 9)
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,8 @@ def build_network(words: Sequence[Word], finder: SiteFinder, costs: Costs = DEFA
             for spoken, forms in enumerate(forms_in_context(words, index, reading, finder)):
                 at = builder.join([builder.form(at, Place(index, reading, spoken, form)) for form in forms])
             ends.append(at)
-        skipped, skip = builder.node(), costs.skip_phone * sum(len(spoken.phones) for spoken in word.usual)
+        skipped = builder.node()
+        skip = costs.skip_word + costs.skip_phone * sum(len(spoken.phones) for spoken in word.usual)
         builder.link(boundary, skipped, skip)
         builder.link(start, skipped, skip + costs.skip_beside_extra)
         if skipping is not None:

@@ -64,6 +64,11 @@ def test_reference_phones_replace_the_dictionary(pipeline, native):
     assert errors_of(result) == [("light", "other", 0, "L")]
 
 
+def test_a_pattern_does_not_name_what_was_not_heard(pipeline, native):
+    result = pipeline(native, NATIVE_TEXT.replace("said", "red"))
+    assert errors_of(result) == [("red", "other", 0, "S")]
+
+
 def test_a_skipped_word_counts_toward_nothing(pipeline, native, native_result):
     result = pipeline(native, NATIVE_TEXT.replace("old", "famous old"))
     assert [word.text for word in result.words if word.status == "skipped"] == ["famous"]

@@ -30,7 +30,7 @@ def main(split: Path, model: Path, cache: Path) -> None:
     weights = LogisticRegression(max_iter=1000).fit(counts, wrong).coef_[0].round(2)
     print("weights", weights.tolist())
     scores = np.array(counts) @ weights
-    for limit in np.quantile(scores[~wrong], [0.995, 0.997, 0.998, 0.999]):
+    for limit in np.quantile(scores[~wrong], [0.996, 0.997, 0.998, 0.9985, 0.999]):
         print(
             f"limit {limit:.1f} refuses {np.mean(scores[~wrong] > limit):.2%} of right texts",
             f"and {np.mean(scores[wrong] > limit):.1%} of wrong ones",

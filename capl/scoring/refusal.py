@@ -27,8 +27,8 @@ _FAMILIES = (
 _FAMILY = {phone: [LABEL_OF[member] for member in family] for family in _FAMILIES for phone in family}
 _DOUBT, _NEAR, _ADDED = 3.0, 2.0, 5.0  # likelihood ratios
 # A logistic regression on `match_counts`; benchmarks/recipes/refusal.py fits it.
-_WEIGHTS = np.array([-0.77, 0.03, 0.83, 0.39, 0.23, 1.55, 1.58])
-_LIMIT, _SHORT_TEXT_LIMIT = 1.3, 8.0
+_WEIGHTS = np.array([-0.72, 0.25, 0.81, 0.31, -0.08, 1.8, 1.91])
+_LIMIT, _SHORT_TEXT_LIMIT = 2.0, 8.0
 SHORT_TEXT = 4  # words; fewer give too little evidence to tell another text from a heavy accent
 
 
