@@ -7,6 +7,7 @@ the ten errors is below level 5. Simulated speakers bring that in, and the fit i
 Usage: python japanese_levels.py LEVEL_TABLES OUTPUT_FILE
 """
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,14 +17,15 @@ import torch
 
 from capl.bench.metrics import pearson
 from capl.levels.fit import Counts, fit_levels
-from capl.levels.model import LevelModel
+from capl.levels.model import LEVELS, LevelModel
 from capl.levels.ratings import read_counts, read_ratings
 from capl.plugins import Plugins
 
 PAPER_ERRORS = 10  # the pack lists them first
 SIMULATED, SIMULATED_IN_MEANS = 400, 40
 NATIVE_COPIES = 4  # so that natives weigh as much in level 5 as the best learners
-ANCHOR, ACCENTED_WEIGHT, CLEAN_WEIGHT, TOP_LEARNER_WEIGHT = 2.5, 3.0, 8.0, 0.1
+# Weights in the loss, beside that of the rated levels.
+ANCHOR, AGREEMENT, ACCENTED_WEIGHT, CLEAN_WEIGHT, TOP_LEARNER_WEIGHT = 5.0, 30.0, 2.5, 6.0, 0.1
 CONCENTRATIONS = (1.5, 100)  # higher, and a native voice with a few more false alarms would drop a level
 PHONES_A_MINUTE = 470
 FALSE_ALARMS = {True: 0.7, False: 2.0}  # of accented and of native speakers, as multiples of the real natives'
@@ -44,7 +46,9 @@ def simulate(natives: Counts, minutes: tuple[float, float], accented: bool, rng:
     return np.stack([rng.binomial(sites, rates), sites])
 
 
-def fit(counts: Counts, ratings: np.ndarray, is_native: np.ndarray) -> LevelModel:
+def fit(counts: Counts, ratings: np.ndarray, accuracy: np.ndarray) -> LevelModel:
+    """`accuracy` is the experts' mean for each learner, and NaN for a native."""
+    is_native = np.isnan(accuracy)
     rng, natives = np.random.default_rng(0), counts.select(is_native)
     accented, clean = simulate(natives, (1, 5), True, rng), simulate(natives, (0.05, 15), False, rng)
     real = np.stack([counts.errors, counts.sites])
@@ -68,6 +72,8 @@ def fit(counts: Counts, ratings: np.ndarray, is_native: np.ndarray) -> LevelMode
         rated, below_five, at_five = posterior.split([len(ratings), SIMULATED, SIMULATED])
         loss = ANCHOR * ((logits - anchor) ** 2).mean() - (weights * rated[range(len(ratings)), ratings - 1]).mean()
         loss -= ACCENTED_WEIGHT * below_five[:, :4].logsumexp(dim=1).mean() + CLEAN_WEIGHT * at_five[:, 4].mean()
+        scores = rated.exp() @ torch.tensor(LEVELS).double()
+        loss -= AGREEMENT * torch.stack([scores, torch.tensor(accuracy)])[:, ~is_native].corrcoef()[0, 1]
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -77,13 +83,18 @@ def fit(counts: Counts, ratings: np.ndarray, is_native: np.ndarray) -> LevelMode
 def main(folder: Path, output: Path) -> None:
     counts = read_counts(folder, Plugins(), "utf-8")
     ratings = read_ratings(folder / "ratings.csv", counts.speakers, "utf-8").mean(False).astype(int)
-    is_native = np.isin(counts.speakers, (folder / "natives.txt").read_text().split())
-    fit(counts, ratings, is_native).save(output)
+    rated = json.loads((folder / "accuracy.json").read_text())
+    accuracy = np.array([rated.get(speaker, np.nan) for speaker in counts.speakers])
+    fit(counts, ratings, accuracy).save(output)
     scores, folds = np.zeros(len(ratings)), np.arange(len(ratings)) % FOLDS
     for own in (folds == fold for fold in range(FOLDS)):
-        model = fit(counts.select(~own), ratings[~own], is_native[~own])
+        model = fit(counts.select(~own), ratings[~own], accuracy[~own])
         scores[own] = model.score(counts.errors[own], counts.sites[own])
-    print(f"{FOLDS} folds: r = {pearson(scores, ratings):.3f}; the lowest native scores {scores[is_native].min():.2f}")
+    is_native = np.isnan(accuracy)
+    r = pearson(scores[~is_native], accuracy[~is_native])
+    print(
+        f"{FOLDS} folds: r = {r:.3f} with the experts' accuracy; the lowest native scores {scores[is_native].min():.2f}"
+    )
 
 
 if __name__ == "__main__":

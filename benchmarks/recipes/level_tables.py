@@ -6,6 +6,7 @@ each speaker is heard by one that never learned from them.
 Usage: python level_tables.py SPEECHOCEAN_SPLIT NATIVE_CORPUS MODEL_FOLDER CACHE OUTPUT_FOLDER
 """
 
+import json
 import sys
 from collections import defaultdict
 from dataclasses import replace
@@ -36,7 +37,7 @@ def main(split: Path, native: Path, model: Path, cache: Path, folder: Path) -> N
         accuracies[rated.recording.speaker].append(rated.accuracy)
     levels = {speaker: 1 + int(np.digitize(np.mean(own), CUTS)) for speaker, own in accuracies.items()}
     write_csv(folder / "ratings.csv", [("speaker", "rating"), *(levels | {r.speaker: 5 for r in natives}).items()])
-    write_atomically(folder / "natives.txt", "\n".join(sorted({str(r.speaker) for r in natives})))
+    write_atomically(folder / "accuracy.json", json.dumps({name: np.mean(own) for name, own in accuracies.items()}))
     lines = []
     # With the dictionary's phones, as users' texts have.
     for recording in track([replace(rated.recording, phones=None) for rated in learners] + natives, "Assessing"):

@@ -18,7 +18,7 @@ from capl.weights import read_json, write_json
 CHANGES = ("consonant", "vowel", "weak vowel", "deletion", "insertion", "final insertion")
 KINDS = (*CHANGES, *(f"{OTHER} {change}" for change in CHANGES))
 
-_NAMING_MARGIN = 3.0  # how much better an unnamed change must fit to take an error from a pattern
+_NAMING_MARGIN = 5.0  # how much better an unnamed change must fit to take an error from a pattern
 
 
 class Candidate(NamedTuple):

@@ -11,7 +11,7 @@ from capl.scoring.calibration import KINDS, Calibration
 from capl.train.examples import Judged
 
 # Probabilities are calibrated for a learner who errs at these shares of sites.
-NAMED_RATE, OTHER_RATE = 0.25, 0.05
+NAMED_RATE, OTHER_RATE = 0.15, 0.03
 
 _MIN_EXAMPLES = 5
 _PHONE_SCALE = 0.2  # smaller shrinks the phones' own biases harder
