@@ -93,6 +93,11 @@ def test_another_text_is_refused(pipeline, native):
         pipeline(native, "Bring me seven purple umbrellas from the kitchen")
 
 
+def test_a_long_text_offers_no_matches_to_pick(pipeline, native):
+    with pytest.raises(CaplError, match="not a reading of this text"):
+        pipeline(np.tile(native, 4), pipeline.assessor.pack.passage)
+
+
 def test_a_single_word(pipeline, native, native_result):
     word = native_result.words[-1]
     result = pipeline(native[round(word.start * RATE) :], "lawyer")

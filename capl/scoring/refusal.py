@@ -29,6 +29,7 @@ _DOUBT, _NEAR, _ADDED = 3.0, 2.0, 5.0  # likelihood ratios
 # A logistic regression on `match_counts`; benchmarks/recipes/refusal.py fits it.
 _WEIGHTS = np.array([-0.72, 0.25, 0.81, 0.31, -0.08, 1.8, 1.91])
 _LIMIT, _SHORT_TEXT_LIMIT = 2.0, 8.0
+_BREAK_WEIGHT, _FREE_BREAKS = 2.0, 2
 SHORT_TEXT = 4  # words; fewer give too little evidence to tell another text from a heavy accent
 
 
@@ -63,9 +64,17 @@ def match_counts(words: Sequence[Word], alignment: Alignment, log_probs: np.ndar
     return np.r_[counts, np.log1p(skipped), np.log1p(extra)]
 
 
+def _scatter(words: Sequence[Word], alignment: Alignment) -> float:
+    """A long wrong text or recording offers enough to pick matches from, but they lie scattered through it."""
+    read = sorted({spoken.word for spoken in alignment.spoken})
+    breaks = np.count_nonzero(np.diff([-1, *read, len(words)]) > 1) + len(alignment.extra)
+    return _BREAK_WEIGHT * max(0, int(breaks) - _FREE_BREAKS)
+
+
 def check_reading(words: Sequence[Word], alignment: Alignment, log_probs: np.ndarray) -> None:
     if not alignment.spoken and not alignment.extra:
         raise CaplError("no speech was heard in the recording; check the microphone and record again")
     limit = _SHORT_TEXT_LIMIT if len(words) < SHORT_TEXT else _LIMIT
-    if not alignment.spoken or match_counts(words, alignment, log_probs) @ _WEIGHTS > limit:
+    mismatch = match_counts(words, alignment, log_probs) @ _WEIGHTS + _scatter(words, alignment)
+    if not alignment.spoken or mismatch > limit:
         raise CaplError("the recording is not a reading of this text; check that the two belong together")
