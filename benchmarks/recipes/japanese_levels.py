@@ -36,7 +36,7 @@ def simulate(natives: Counts, minutes: tuple[float, float], accented: bool, rng:
     """[errors or sites, speakers, types]. An accent is three of the ten errors at a quarter of their sites, or fewer
     errors as much more often."""
     totals = natives.sites.sum(axis=0)
-    phones = PHONES_A_MINUTE * np.exp(rng.uniform(*np.log(minutes), (SIMULATED, 1)))
+    phones = PHONES_A_MINUTE * np.exp(rng.uniform(np.log(minutes[0]), np.log(minutes[1]), (SIMULATED, 1)))
     sites = rng.poisson(phones * np.maximum(totals / totals.max(), 0.025))
     rates = natives.errors.sum(axis=0) / totals * rng.exponential(FALSE_ALARMS[accented], sites.shape)
     if accented:

@@ -83,7 +83,8 @@ def whisper(name: str) -> Transcriber:
     model = transformers.WhisperForConditionalGeneration.from_pretrained(name).requires_grad_(False)
     if fastest_dtype(CPU) == torch.int8:
         for layer in (module for module in model.modules() if isinstance(module, torch.nn.Linear)):
-            layer.forward = Int8Dense(layer.weight, torch.zeros(1) if layer.bias is None else layer.bias)
+            bias = torch.zeros(1) if layer.bias is None else layer.bias
+            layer.forward = Int8Dense(layer.weight, bias)  # type: ignore[method-assign, assignment]
 
     def transcribe(clips: Sequence[np.ndarray]) -> list[str]:
         features = processor([0.05 * clip for clip in clips], sampling_rate=RATE, return_tensors="pt").input_features
