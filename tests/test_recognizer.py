@@ -47,6 +47,15 @@ def test_the_fast_path_stays_close_to_full_precision(recordings):
     assert torch.cosine_similarity(fast, full, dim=2).mean() > 0.98
 
 
+def test_the_number_of_threads_changes_nothing(pipeline, recordings):
+    threads = torch.get_num_threads()
+    heard = []
+    for count in (1, 2, threads):
+        torch.set_num_threads(count)
+        heard.append(pipeline.recognizer(recordings[1:2])[0].log_probs)
+    np.testing.assert_allclose(heard[0], heard[1], atol=1e-3)
+
+
 def test_padding_changes_nothing(recognizer, recordings):
     together, alone = BatchedRecognizer(recognizer, 600)(recordings), BatchedRecognizer(recognizer, 0)(recordings)
     for batched, single in zip(together, alone, strict=True):

@@ -22,10 +22,13 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 
 class Dense:
-    """A linear layer and optional GELU. In bfloat16 on x86 the weights are packed once and the two are fused."""
+    """A linear layer and optional GELU. On x86 the weights are packed once and the two are fused.
+
+    Unlike torch's default product, that one gives the same sums with any number of threads, so batch equals assess.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, gelu: bool = False) -> None:
-        self._packed = _is_x86(weight.device) and weight.dtype == torch.bfloat16
+        self._packed = _is_x86(weight.device)
         if self._packed:
             weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), _TYPICAL_ROWS)
         self._weight, self._bias, self._gelu = weight, bias, gelu
