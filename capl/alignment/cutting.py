@@ -37,11 +37,11 @@ def _safe_cuts(words: Sequence[Word], log_probs: np.ndarray) -> list[tuple[int, 
     labels = np.concatenate(phones)
     if len(labels) + 2 > len(log_probs):
         return []
-    # Bounded losses let the path run through words that were never read.
-    bounded = np.maximum(log_probs, -8).astype(np.float32)
     # The library limits its window's speed by the frames that are left. Added silence lets it keep up with the reader.
-    silence = np.where(np.arange(len(LABELS)) == BLANK, 0, -8).astype(np.float32)
-    bounded = np.r_[bounded, np.tile(silence, (len(bounded) + _WINDOW_FRAMES, 1))]
+    silence = np.where(np.arange(len(LABELS)) == BLANK, 0, -np.inf)
+    padded = np.r_[log_probs, np.tile(silence, (len(log_probs) + _WINDOW_FRAMES, 1))]
+    # Bounded losses let the path run through words that were never read.
+    bounded = np.maximum(padded, -8).astype(np.float32)
     settings = CtcSegmentationParameters(
         char_list=list(LABELS),
         blank=BLANK,

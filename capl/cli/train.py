@@ -172,12 +172,13 @@ def words(
     from capl.train.listening import Listener
     from capl.train.words import ALGORITHMS, export, fit_estimator, word_data
     from capl.words.listeners import read_listeners
+    from capl.words.trees import extractors_of
 
     if algorithm not in ALGORITHMS:
         raise CaplError(f"unknown algorithm {algorithm!r}; {did_you_mean(algorithm, ALGORITHMS)}")
     assessor = Assessor(Options(l1, tuple(plugin or ()), model, device))
     names = [name.strip() for name in features.split(",")] if features else list(assessor.plugins.extractors)
-    assessor.reported = assessor.plugins.extractors_named(list(dict.fromkeys(n.partition(".")[0] for n in names)))
+    assessor.reported = assessor.plugins.extractors_named(extractors_of(names))
     needs_audio = any(extractor.needs_audio for extractor in assessor.reported)
     heard = read_listeners(table, needs_audio, encoding, proficiency)
     refuse_overwrite([output], [table, *(plugin or ()), *(item.recording.audio for item in heard)])

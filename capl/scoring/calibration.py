@@ -72,12 +72,12 @@ class Calibration:
         """One entry for each site. Changes at the same place compete, so at most one of them passes 0.5."""
         found = list(candidates(word))
         odds = [math.exp(min(self.log_odds(candidate), 60)) for candidate in found]
+        places = [slice(first, last + 1) for first, last in (positions(*c.variant[:2]) for c in found)]
         for index, site in enumerate(found[: len(word.form.sites)]):
             # A wrong consonant makes every other one look better than the right one. V said as W is not V said as B.
-            rival = len(word.form.sites) + 2 * site.variant.start + 1
+            rival = len(word.form.sites) + places[index].start
             if site.kind == "consonant" and found[rival].ratio > site.ratio + _NAMING_MARGIN:
                 odds[index], odds[rival] = 0.0, odds[rival] + odds[index]
-        places = [slice(first, last + 1) for first, last in (positions(*c.variant[:2]) for c in found)]
         totals = np.ones(len(word.spans))
         for place, own in zip(places, odds, strict=True):
             totals[place] += own

@@ -15,6 +15,10 @@ VERY_UNINTELLIGIBLE = 0.1  # below it
 RATHER_UNINTELLIGIBLE = 0.3  # at or below it
 
 
+def extractors_of(features: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name.partition(".")[0] for name in features))
+
+
 @dataclass(frozen=True)
 class Columns:
     """How features become numbers. A missing value sorts outside all that were seen, so a split can single it out."""
@@ -25,7 +29,7 @@ class Columns:
 
     @property
     def extractors(self) -> list[str]:
-        return list(dict.fromkeys(name.partition(".")[0] for name in self.names))
+        return extractors_of(self.names)
 
     def matrix(self, rows: Sequence[Features]) -> np.ndarray:
         columns = []
