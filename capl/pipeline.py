@@ -108,7 +108,7 @@ class Pipeline:
     def align(self, prepared: Prepared, emissions: Emissions) -> AlignedReading:
         speech = prepared.speech
         silent = speech.silent(len(emissions.log_probs))
-        alignment = align(prepared.words, self.finder, emissions.log_probs, silent, self.folder.manifest.costs)
+        alignment = align(prepared.words, self.finder, emissions, silent, self.folder.manifest.costs)
         return AlignedReading(prepared.text, prepared.words, prepared.samples, speech, emissions, alignment)
 
     def analyse(self, reading: AlignedReading) -> Assessment:

@@ -11,6 +11,7 @@ from capl.analysis.sounds.changes import list_changes
 from capl.analysis.sounds.verdicts import verdicts
 from capl.analysis.words.script import count_sites
 from capl.audio.conditions import Conditions
+from capl.core.emissions import Emissions
 from capl.core.phones import LABEL_OF, LABELS
 from capl.packs.context import usual_forms
 from capl.packs.sites import SiteFinder, apply_variants
@@ -31,7 +32,8 @@ def hear(finder, dictionary):
         symbols = [frame for phone in phones.split() for frame in (["."] * 20 if phone == "." else [phone, "", ""])]
         labels = [LABEL_OF.get(symbol, 0) for symbol in symbols]
         log_probs = log_softmax(16 * np.eye(len(LABELS))[labels], axis=1)
-        alignment = align(read_words(text, dictionary), finder, log_probs, np.array(symbols) == ".", Costs())
+        sound = Emissions(log_probs, log_probs, np.zeros((len(symbols), 0)), np.zeros((len(symbols), 2)))
+        alignment = align(read_words(text, dictionary), finder, sound, np.array(symbols) == ".", Costs())
         changes = list_changes(alignment.spoken)
         found = verdicts(changes, changes.probabilities(LineCalibration().log_odds(changes, Conditions(0, 0))))
         return alignment, sorted(verdict.type for word in found for verdict in word if verdict.is_error)

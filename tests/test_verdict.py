@@ -10,6 +10,7 @@ from capl import CaplError
 from capl.analysis.scores.agreement import overall_score, scored_word, word_score
 from capl.analysis.sounds.analysis import POOR_ROOM, SoundAnalysis
 from capl.analysis.sounds.changes import CONTEXTS, list_changes
+from capl.analysis.sounds.suspicion import suspicion
 from capl.core.phones import CONSONANTS, LABEL_OF, VOWELS
 from capl.core.result import SiteResult
 
@@ -62,6 +63,30 @@ def test_an_unrelated_word_is_replaced_and_counts_toward_nothing():
 def test_a_word_that_rules_or_two_changes_explain_stays_read(said):
     word = make_result(SENTENCE, {4: said}).words[4]
     assert word.status == "read" and word.errors
+
+
+def with_lenient(reading, log_probs):
+    return deaf_pipeline().align(reading, replace(reading.emissions, lenient=log_probs))
+
+
+def test_a_word_that_the_lenient_head_recognises_is_not_replaced():
+    reading = make_reading(SENTENCE, {4: "CH IH M N IY L"})
+    forgiven = with_lenient(reading, make_reading(SENTENCE).emissions.log_probs)
+    unrelated, accented = (deaf_pipeline().analyse(own).words[4] for own in (reading, forgiven))
+    assert (unrelated.status, accented.status) == ("replaced", "read") and accented.errors
+
+
+def test_each_head_is_weighed_within_its_own_bounds():
+    reading = make_reading(SENTENCE)
+    late = with_lenient(reading, np.roll(reading.emissions.log_probs, 7, axis=0))
+    assert all(part.lenient.strongest_unnamed.max() < 0 for part in late.alignment.spoken)
+
+
+def test_a_low_score_speaks_for_one_place_of_its_own_word():
+    changes = list_changes(make_reading("turn on the light", {3: "R AY T"}).alignment.spoken)
+    shifts = suspicion(changes, changes.ratio, {0: 100, 3: 40})
+    (place,) = set(changes.place[shifts > 0])
+    assert (changes.word[place], CONTEXTS[changes.context[place]]) == (3, "L onset") and shifts.max() <= 2.5
 
 
 def test_melons_said_as_lemons():

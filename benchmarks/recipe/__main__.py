@@ -1,7 +1,7 @@
 """Rebuilds every shipped model. Run it again to resume.
 
 Usage: python -m benchmarks.recipe DATA WORK [--redo STAGE] [--until STAGE]
-It needs the programs flite, espeak-ng and npm, and WORK needs about 3 GB.
+It needs the programs flite, espeak-ng and npm, and WORK needs about 4 GB.
 """
 
 import argparse
@@ -21,6 +21,7 @@ STAGES = (
     "front_end",
     "rough_head",
     "labels",
+    "lenient_head",
     "recognizer",
     "refusal",
     "calibration",

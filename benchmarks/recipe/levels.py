@@ -35,6 +35,7 @@ PACK_SOURCES = {
 
 NATIVE_LEVEL = 5
 _RECORDINGS_OF_A_NATIVE = 8
+_HIGHEST_MEAN = 0.95
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,16 @@ def fit_general(speakers: Sequence[Speaker], recognizer: str) -> LevelModel:
     model = fit_levels(counts_of(rated, POOLED_RATES), levels, name="general-speechocean762")
     # Natives show what level 5 sounds like, but they are not among the people whom capl assesses.
     prior = level_prior(levels[[not speaker.is_native for speaker in rated]])
-    return replace(model, recognizer=recognizer, prior=prior, source=GENERAL_SOURCE)
+    return _with_beginners(replace(model, recognizer=recognizer, prior=prior, source=GENERAL_SOURCE))
+
+
+def _with_beginners(model: LevelModel) -> LevelModel:
+    """No rated speaker is in level 1, so the fit makes it a rare copy of level 2, which nobody could be given."""
+    means, prior = model.means.copy(), model.prior.copy()
+    usual_step = -np.diff(means[:, 1:]).mean(axis=1)
+    means[:, 0] = np.maximum(means[:, 0], np.minimum(means[:, 1] + usual_step, _HIGHEST_MEAN))
+    prior[0] = prior[1]
+    return replace(model, means=means, prior=prior / prior.sum())
 
 
 def fit_pack(

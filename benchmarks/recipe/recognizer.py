@@ -1,10 +1,12 @@
-"""Trains the head on all the labelled speech."""
+"""Trains the head on all the labelled speech, and starts the model folder with both heads."""
 
 import shutil
 
-from benchmarks.recipe.speech import spoken_sources
+from benchmarks.recipe.speech import first_sources, late_source
 from benchmarks.recipe.work import Work
-from capl.train.recognizer import lesson_maker, train_recognizer
+from capl.core.files import write_atomically
+from capl.models.folder import LENIENT_HEAD
+from capl.train.recognizer import lesson_maker, real_sources, train_head
 
 _EPOCHS = 5
 
@@ -12,4 +14,6 @@ _EPOCHS = 5
 def run(work: Work) -> None:
     shutil.rmtree(work.model, ignore_errors=True)  # what was fitted for the last recognizer
     maker = lesson_maker(work.rough_model, work.heard_natives, work.lessons, "auto")
-    train_recognizer(maker, work.labelled, spoken_sources(work), _EPOCHS, work.model)
+    spoken = first_sources(work)
+    train_head(maker, [*spoken, late_source(work), *real_sources(work.labelled, spoken)], _EPOCHS, work.model)
+    write_atomically(work.model / LENIENT_HEAD, work.lenient_head.read_bytes())

@@ -24,22 +24,28 @@ _SPEAKERS = (
     Speaker("awb", "flite:awb", 2),
     Speaker("espeak", "espeak:en-us", 2),
 )
+_LATE_SPEAKER = Speaker("kokoro-3", "kokoro:{voices}/train", 30)  # for the final head alone
 _KOKORO_USES = 1.7  # times that the head hears each phrase, since that speech is the most like a learner's
 _KANA_MINUTES = 7
 
 
-def spoken_sources(work: Work) -> list[Source]:
-    """All the speech whose phones are known without a recognizer."""
-    sources = []
-    for folder, voice, minutes, _ in _SPEAKERS:
-        uses = _KOKORO_USES if voice.startswith("kokoro") else 1
-        sources.append(Source(work.speech / folder / "speech.jsonl", uses * minutes * work.scale))
-    return [*sources, Source(work.kana, _KANA_MINUTES * work.scale)]
+def _source(work: Work, speaker: Speaker) -> Source:
+    uses = _KOKORO_USES if speaker.voice.startswith("kokoro") else 1
+    return Source(work.speech / speaker.folder / "speech.jsonl", uses * speaker.minutes * work.scale)
+
+
+def first_sources(work: Work) -> list[Source]:
+    """What the rough head learns from: speech whose phones are known without a recognizer."""
+    return [*(_source(work, speaker) for speaker in _SPEAKERS), Source(work.kana, _KANA_MINUTES * work.scale)]
+
+
+def late_source(work: Work) -> Source:
+    return _source(work, _LATE_SPEAKER)
 
 
 def run(work: Work) -> None:
     texts = [recording.text for recording in (*work.natives, *(rated.recording for rated in work.learners))]
-    for seed, (folder, voice, minutes, katakana) in enumerate(_SPEAKERS, 1):
+    for seed, (folder, voice, minutes, katakana) in enumerate((*_SPEAKERS, _LATE_SPEAKER), 1):
         if not (work.speech / folder / "speech.jsonl").exists():
             phrases = accented_phrases(voice.format(voices=work.voices), texts, katakana, seed)
             write_speech(phrases, minutes * work.scale, work.speech / folder)

@@ -9,6 +9,7 @@ from capl.corpus.hearing import Hearing
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
 from capl.corpus.speechocean import Rated, read_rated
+from capl.models.folder import LENIENT_HEAD
 from capl.pipeline import Pipeline
 
 
@@ -27,6 +28,10 @@ class Work:
     @property
     def rough_model(self) -> Path:
         return self.folder / "rough-model"
+
+    @property
+    def lenient_head(self) -> Path:
+        return self.folder / LENIENT_HEAD
 
     @property
     def labelled(self) -> Path:

@@ -1,4 +1,4 @@
-"""Measures how badly a recording matches its text."""
+"""Measures how badly a recording matches its text. It asks the lenient head, so that an accent counts for little."""
 
 import numpy as np
 
@@ -25,9 +25,9 @@ _FREE_BREAKS, _FREE_SCATTER = 2, 4
 
 def _fates(word: SpokenWord) -> list[str]:
     """What became of each phone, and each phone that was added."""
-    ratios = word.evidence.ratios
-    unnamed = np.where(word.evidence.unnamed, ratios, -np.inf)
-    fates = ["added"] * np.count_nonzero(word.evidence.strongest_unnamed[GAPS] > _ADDED)
+    ratios = word.lenient.ratios
+    unnamed = np.where(word.lenient.unnamed, ratios, -np.inf)
+    fates = ["added"] * np.count_nonzero(word.lenient.strongest_unnamed[GAPS] > _ADDED)
     phones = word.form.pronunciation.phones
     for phone, own, changes in zip(phones, ratios[PHONE_POSITIONS], unnamed[PHONE_POSITIONS], strict=True):
         strongest = changes.max()
@@ -42,8 +42,8 @@ def _fates(word: SpokenWord) -> list[str]:
 
 def _certainties(word: SpokenWord) -> np.ndarray:
     """[phones, 2]: how surely each phone was right, and how surely it was one of another family."""
-    ratios = word.evidence.ratios[PHONE_POSITIONS]
-    strongest = word.evidence.strongest_unnamed[PHONE_POSITIONS]
+    ratios = word.lenient.ratios[PHONE_POSITIONS]
+    strongest = word.lenient.strongest_unnamed[PHONE_POSITIONS]
     family = [own[_FAMILY[phone]].max() for phone, own in zip(word.form.pronunciation.phones, ratios, strict=True)]
     beyond_family = np.minimum(strongest, strongest - family)
     return np.c_[(-strongest).clip(0, _SURE), beyond_family.clip(0, _MOST_DOUBT)] / _SURE
@@ -63,7 +63,6 @@ def match_measures(reading: AlignedReading) -> dict[str, float]:
     breaks = skips + len(reading.alignment.extra)
     certainties = np.concatenate([np.zeros((0, 2)), *map(_certainties, reading.alignment.spoken)])
     return measures | {
-        "phones": len(certainties),
         "surely right": certainties[:, 0].sum(),
         "surely far": certainties[:, 1].sum(),
         "skipped": np.log1p(sizes[~is_read].sum()),

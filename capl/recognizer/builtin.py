@@ -1,4 +1,4 @@
-"""capl's own recognizer: a front end, the lower layers of wav2vec2, and the phone head."""
+"""capl's own recognizer: a front end, the lower layers of wav2vec2, and the phone heads."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,14 +9,14 @@ from torch import Tensor
 
 from capl.core.emissions import Emissions
 from capl.core.frames import frame_count
-from capl.models.folder import FRONT_END, HEAD
+from capl.models.folder import FRONT_END, HEAD, LENIENT_HEAD
 from capl.models.manifest import EncoderSettings, HeadSettings
 from capl.models.storage import read_weights
 from capl.recognizer.convolutions import Convolutions
 from capl.recognizer.dense import fastest_dtype
 from capl.recognizer.encoder import Entrance, Transformer
 from capl.recognizer.front_end import FrontEnd
-from capl.recognizer.head import Head
+from capl.recognizer.head import Head, PhoneNetwork
 from capl.recognizer.layers import Layers
 from capl.recognizer.pretrained import pretrained_weights
 
@@ -63,14 +63,21 @@ class HeadRecognizer:
     ) -> None:
         arithmetic = arithmetic or fastest_dtype(device)
         self._encoder = Encoder(folder, encoder, device, arithmetic)
-        self._head = Head(Layers(read_tensors(folder / HEAD, "head").__getitem__, device, arithmetic), head)
+
+        def layers(name: str) -> Layers:
+            return Layers(read_tensors(folder / name, "head").__getitem__, device, arithmetic)
+
+        self._head = Head(layers(HEAD), head)
+        self._lenient = PhoneNetwork(layers(LENIENT_HEAD), head) if (folder / LENIENT_HEAD).is_file() else None
 
     @torch.no_grad()
     def __call__(self, recordings: Sequence[np.ndarray]) -> list[Emissions]:
         features, real = self._encoder(recordings)
         standardised = self._head.standardise(features)
         log_probs = self._head.log_probs(standardised, real).cpu().numpy()
+        lenient = self._lenient(standardised, real).cpu().numpy() if self._lenient else log_probs
         embedding = self._head.embedding(standardised).half().cpu().numpy()
         room = self._head.room(standardised).cpu().numpy()
         lengths = real.sum(dim=1).tolist()
-        return [Emissions(log_probs[i, :n], embedding[i, :n], room[i, :n]) for i, n in enumerate(lengths)]
+        outputs = (log_probs, lenient, embedding, room)
+        return [Emissions(*(output[row, :length] for output in outputs)) for row, length in enumerate(lengths)]

@@ -47,6 +47,5 @@ class CheckpointRecognizer:
         frames = frame_count(len(samples))
         nearest = np.arange(frames) * len(logits) // frames
         token_probs = logits.softmax(dim=1).cpu().numpy()[nearest]
-        return Emissions(
-            self._vocabulary.log_probs(token_probs), np.zeros((frames, 0), np.float16), np.zeros((frames, 2))
-        )
+        log_probs = self._vocabulary.log_probs(token_probs)
+        return Emissions(log_probs, log_probs, np.zeros((frames, 0), np.float16), np.zeros((frames, 2)))

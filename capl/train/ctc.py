@@ -84,9 +84,9 @@ def _loss(head: Head, batch: Sequence[Lesson], device: torch.device) -> Tensor:
 
 
 def fit_head(
-    start: dict[str, Tensor], lessons: Sequence[Lesson], epochs: int, folder: Path, device: torch.device
-) -> None:
-    """Trains the head whose weights are `start`, and makes `folder`, which holds the front end, a model with it."""
+    start: dict[str, Tensor], lessons: Sequence[Lesson], epochs: int, device: torch.device
+) -> dict[str, Tensor]:
+    """Trains the head whose weights are `start`."""
     torch.manual_seed(0)
     rng, layers = np.random.default_rng(0), Learnable(start.__getitem__, device)
     head, passes = Head(layers, HeadSettings()), [list(_batches(lessons, rng)) for _ in range(epochs)]
@@ -97,5 +97,10 @@ def fit_head(
             descent.step(loss := _loss(head, batch, device))
             losses.append(loss.item())
         say(f"Loss: {np.mean(losses):.3f}")
-    write_tensors(folder / HEAD, "head", start | layers.parameters)
+    return start | layers.parameters
+
+
+def write_head(folder: Path, weights: dict[str, Tensor]) -> None:
+    """Makes `folder`, which holds the front end, a model with this head."""
+    write_tensors(folder / HEAD, "head", weights)
     Manifest(EncoderSettings(), HeadSettings()).save(folder / MANIFEST)

@@ -8,10 +8,11 @@ import numpy as np
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.curves import Measures
-from capl.analysis.fluency.analysis import FLUENCY_FILE, measure_fluency
+from capl.analysis.fluency.analysis import FLUENCY_FILE
 from capl.analysis.fluency.measures import fluency_measures
-from capl.analysis.prosody.analysis import PROSODY_FILE, measure_prosody, prosody_measures
+from capl.analysis.prosody.analysis import PROSODY_FILE, prosody_measures
 from capl.analysis.stress.model import STRESS_FILE
+from capl.core.errors import CaplError
 from capl.core.progress import track
 from capl.corpus.hearing import Hearing, aligned
 from capl.corpus.recording import Recording
@@ -35,13 +36,13 @@ class DeliveryMaterial:
             if reading := aligned(hearing, rated.recording):
                 self.words += learner_words(reading, rated)
                 if rated.fluency is not None and rated.prosodic is not None:
-                    self._add_marks(reading, rated.fluency, rated.prosodic)
+                    self._add_marks(hearing, reading, rated.fluency, rated.prosodic)
 
     def add_natives(self, hearing: Hearing, natives: Sequence[Recording]) -> None:
         for recording in track(natives, "Hearing natives"):
             if reading := aligned(hearing, recording):
                 self.words += native_words(reading, str(recording.speaker))
-                self._add_marks(reading, _NATIVE_MARK, _NATIVE_MARK)
+                self._add_marks(hearing, reading, _NATIVE_MARK, _NATIVE_MARK)
 
     def add_synthetic(self, hearing: Hearing, phrases: Sequence[Recording]) -> None:
         """Each has the phones that were spoken as its reference."""
@@ -49,11 +50,16 @@ class DeliveryMaterial:
             if reading := aligned(hearing, recording):
                 self.words += synthetic_words(reading, str(recording.audio), hearing.pipeline.dictionary)
 
-    def _add_marks(self, reading: AlignedReading, fluency_mark: float, prosody_mark: float) -> None:
-        if fluency := measure_fluency(reading):
-            self.fluency.append((fluency_measures(reading, fluency), fluency_mark))
-            if (prosody := measure_prosody(reading)).pitch_range is not None:
-                self.prosody.append((prosody_measures(reading, fluency, prosody), prosody_mark))
+    def _add_marks(self, hearing: Hearing, reading: AlignedReading, fluency_mark: float, prosody_mark: float) -> None:
+        try:
+            result = hearing.pipeline.analyse(reading)
+        except CaplError:
+            return
+        if result.fluency and result.prosody:
+            measures = fluency_measures(reading, result.fluency, result.words)
+            self.fluency.append((measures, fluency_mark))
+            if result.prosody.pitch_range is not None:
+                self.prosody.append((measures | prosody_measures(result.prosody), prosody_mark))
 
 
 def fit_delivery(material: DeliveryMaterial, recognizer: str, folder: Path) -> None:

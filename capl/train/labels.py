@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from capl.alignment.align import viterbi_emissions
 from capl.alignment.network import NATIVE, build_network, form_graph
+from capl.alignment.paths import viterbi_emissions
 from capl.alignment.timing import held_until, token_spans
 from capl.alignment.viterbi import viterbi
 from capl.audio.speech import Speech, find_speech

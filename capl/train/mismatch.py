@@ -13,9 +13,10 @@ from capl.corpus.hearing import Hearing, aligned
 from capl.corpus.recording import Recording
 from capl.models.manifest import Mismatch
 
-_FITTED = ("phones", "surely right", "surely far", "added", "skipped", "skipped on the way", "extra")
+_FITTED = ("right", "near", "far", "dropped", "added", "surely right", "surely far")
+_FITTED += ("skipped", "skipped on the way", "extra")
 _SCATTER_WEIGHT = 2.0  # not fitted: it is for texts far longer than these sentences
-_RIGHT_REFUSED = 0.002
+_RIGHT_REFUSED, _WRONG_REFUSED = 0.002, 0.95  # at the most
 _SHORT_TEXT_MARGIN = 10.0
 _WRONG_EVERY, _UNFINISHED_EVERY = 2, 8
 
@@ -41,7 +42,9 @@ def fit_mismatch(hearing: Hearing, recordings: Sequence[Recording]) -> Mismatch:
     measures, is_wrong = np.array([[row[name] for name in _FITTED] for row in rows]), np.array(wrong)
     fitted = LogisticRegression(C=3, max_iter=1000).fit(measures, is_wrong).coef_[0].round(3)
     scores = measures @ fitted + _SCATTER_WEIGHT * np.array([row["scatter"] for row in rows])
-    limit = round(float(np.quantile(scores[~is_wrong], 1 - _RIGHT_REFUSED)), 2)
+    # So few right texts lie near the limit that they alone would set it by chance, and too low for a new speaker.
+    limits = (np.quantile(scores[~is_wrong], 1 - _RIGHT_REFUSED), np.quantile(scores[is_wrong], 1 - _WRONG_REFUSED))
+    limit = round(float(max(limits)), 2)
     say(f"Wrong texts refused: {np.mean(scores[is_wrong] > limit):.1%} of those in which any word was found")
     weights = dict(zip(_FITTED, fitted.tolist(), strict=True)) | {"scatter": _SCATTER_WEIGHT}
     return Mismatch(weights, limit, limit + _SHORT_TEXT_MARGIN)

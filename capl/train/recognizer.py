@@ -1,7 +1,8 @@
-"""The three steps that train the recognizer: a rough head, labels for real speech, and the final head."""
+"""The steps that train the recognizer: a rough head, labels for real speech, and the final heads."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from capl.core.frames import RATE
 from capl.core.progress import track
 from capl.corpus.recording import Recording, load_some
 from capl.corpus.speechocean import Rated
-from capl.models.folder import DEFAULT_FOLDER, FRONT_END, HEAD, ModelFolder
+from capl.models.folder import DEFAULT_FOLDER, FRONT_END, HEAD, LENIENT_HEAD, ModelFolder
 from capl.recognizer.batching import BatchedRecognizer
 from capl.recognizer.builtin import read_tensors
 from capl.recognizer.devices import choose_device
 from capl.recognizer.load import load_recognizer
 from capl.text.dictionary import Dictionary
-from capl.train.ctc import fit_head, new_head
+from capl.train.ctc import fit_head, new_head, write_head
 from capl.train.labels import Labelled, Labeller, dictionary_phones
+from capl.train.lenient import train_lenient_head
 from capl.train.lessons import LessonMaker, Source, make_clip, read_clips
 from capl.train.splicing import spliced_phrases
 from capl.voices.synthesis import SpokenPhrase, write_speech
@@ -26,7 +28,7 @@ from capl.voices.synthesis import SpokenPhrase, write_speech
 NATIVES, LEARNERS, SPLICES = "natives", "learners", "splices"  # folders of labelled real speech
 
 # Minutes of lessons, for each minute of those from the `spoken` sources.
-_NATIVE_SHARE, _LEARNER_SHARE, _SPLICE_SHARE, _NOISE_SHARE = 0.22, 0.3, 0.38, 0.02
+_NATIVE_SHARE, _LEARNER_SHARE, _SPLICE_SHARE, _NOISE_SHARE = 0.22, 0.3, 0.38, 0.01
 _LEARNER_SHIFTS = (0.9, 1.1)  # half of them are children already
 _LONGEST = 8 * RATE  # of a native's recording for the rough head
 _ROUGH_EPOCHS = 2
@@ -47,7 +49,7 @@ def train_rough_head(maker: LessonMaker, natives: Sequence[Recording], spoken: S
     real = [make_clip(samples, sum(dictionary_phones(text, dictionary), ())) for samples, text in short]
     lessons = maker.of_clips(real, _NATIVE_SHARE * sum(source.minutes for source in spoken))
     lessons += [lesson for source in spoken for lesson in maker.of_source(source)]
-    fit_head(new_head(lessons), lessons, _ROUGH_EPOCHS, maker.folder, maker.device)
+    write_head(maker.folder, fit_head(new_head(lessons), lessons, _ROUGH_EPOCHS, maker.device))
 
 
 def _phrases(speech: Labelled) -> Iterator[Labelled]:
@@ -75,21 +77,29 @@ def label_real_speech(
     write_speech((_as_spoken(run) for rated in learners for run in labeller.learner(rated)), np.inf, folder / LEARNERS)
 
 
-def real_sources(labelled: Path, spoken_minutes: float) -> list[Source]:
-    return [
-        Source(labelled / NATIVES / "speech.jsonl", _NATIVE_SHARE * spoken_minutes),
-        Source(labelled / SPLICES / "speech.jsonl", _SPLICE_SHARE * spoken_minutes),
-        Source(labelled / LEARNERS / "speech.jsonl", _LEARNER_SHARE * spoken_minutes, _LEARNER_SHIFTS),
-    ]
+class RealSources(NamedTuple):
+    natives: Source
+    splices: Source
+    learners: Source
 
 
-def train_recognizer(maker: LessonMaker, labelled: Path, spoken: Sequence[Source], epochs: int, folder: Path) -> None:
+def real_sources(labelled: Path, spoken: Sequence[Source]) -> RealSources:
+    """The labelled real speech, in amounts that suit this much spoken speech."""
+    minutes = sum(source.minutes for source in spoken)
+    return RealSources(
+        Source(labelled / NATIVES / "speech.jsonl", _NATIVE_SHARE * minutes),
+        Source(labelled / SPLICES / "speech.jsonl", _SPLICE_SHARE * minutes),
+        Source(labelled / LEARNERS / "speech.jsonl", _LEARNER_SHARE * minutes, _LEARNER_SHIFTS),
+    )
+
+
+def train_head(maker: LessonMaker, sources: Sequence[Source], epochs: int, folder: Path) -> None:
     """Goes on from the rough head in the maker's folder. Noises without speech teach it to hear no phone in them."""
-    rng, minutes = np.random.default_rng(1), sum(source.minutes for source in spoken)
+    rng, minutes = np.random.default_rng(1), sum(source.minutes for source in sources)
     lessons = maker.of_clips([make_clip(noise_without_speech(rng), ()) for _ in range(_NOISES)], _NOISE_SHARE * minutes)
-    lessons += [lesson for source in (*spoken, *real_sources(labelled, minutes)) for lesson in maker.of_source(source)]
+    lessons += [lesson for source in sources for lesson in maker.of_source(source)]
     write_atomically(folder / FRONT_END, (maker.folder / FRONT_END).read_bytes())
-    fit_head(read_tensors(maker.folder / HEAD, "head"), lessons, epochs, folder, maker.device)
+    write_head(folder, fit_head(read_tensors(maker.folder / HEAD, "head"), lessons, epochs, maker.device))
 
 
 def train_from_corpora(
@@ -101,11 +111,13 @@ def train_from_corpora(
     folder: Path,
     device_name: str,
 ) -> None:
-    """All three steps, on the shipped front end."""
+    """All the steps, on the shipped front end."""
     rough, labelled = scratch / "rough-model", scratch / "labelled-speech"
     sources = [Source(table, 2 * sum(len(clip.samples) for clip in read_clips(table)) / RATE / 60) for table in spoken]
     write_atomically(rough / FRONT_END, (DEFAULT_FOLDER / FRONT_END).read_bytes())
     maker = lesson_maker(rough, natives, scratch / "lessons", device_name)
     train_rough_head(maker, natives, sources)
     label_real_speech(load_recognizer(ModelFolder.find(rough), device_name), natives, learners, labelled)
-    train_recognizer(maker, labelled, sources, epochs, folder)
+    real = real_sources(labelled, sources)
+    train_head(maker, [*sources, *real], epochs, folder)
+    train_lenient_head(maker, learners, real.learners, [real.natives, real.splices], folder / LENIENT_HEAD)

@@ -22,8 +22,7 @@ from capl.train.prominence import Example, fit_prominence
 NATIVES_FLAGGED = 0.011  # of their sites; this sets where an error begins
 
 _FOLDS = 4
-_MOVED_WEIGHT = 3.0
-_LEARNER_WEIGHT = 0.5  # raters let many doubtful stresses pass
+_LEAST_SLOPE = 0.7  # raters also mark the stress of any word that is said badly, but a flag needs stress of its own
 _USUAL_COUNT = 3  # a word that is said more often counts for less each time, or the model would learn it
 
 
@@ -103,9 +102,8 @@ def _fit_network(words: Sequence[KnownWord]) -> dict[str, np.ndarray]:
     counts = Counter((word.source, word.spelling) for word in known)
     examples = []
     for word in known:
-        weight = _MOVED_WEIGHT if word.wrong else _LEARNER_WEIGHT if word.source == "learner" else 1.0
         rarity = min(1.0, (_USUAL_COUNT / counts[word.source, word.spelling]) ** 0.5)
-        examples.append(Example(word.inputs, np.arange(len(word.is_accepted)) == word.stressed, weight * rarity))
+        examples.append(Example(word.inputs, np.arange(len(word.is_accepted)) == word.stressed, rarity))
     return fit_prominence(examples)
 
 
@@ -120,7 +118,7 @@ def _fit_line(words: Sequence[KnownWord], odds: np.ndarray) -> dict[str, float]:
         likelihood = truth @ log_expit(log_odds) + (1 - truth) @ log_expit(-log_odds)
         return line @ line - likelihood, 2 * line + (expit(log_odds) - truth) @ rows
 
-    _, slope, doubt = minimize(loss, np.zeros(3), jac=True, bounds=[(None, None), (0.1, None), (0, None)]).x
+    _, slope, doubt = minimize(loss, np.zeros(3), jac=True, bounds=[(None, None), (_LEAST_SLOPE, None), (0, None)]).x
     is_right = sources == "native" if "native" in sources else wrong == 0
     bias = -np.quantile(inputs[is_right, 1:] @ [slope, doubt], 1 - NATIVES_FLAGGED)
     return {"bias": round(float(bias), 4), "odds": round(float(slope), 4), "doubt": round(float(doubt), 4)}

@@ -23,7 +23,8 @@ class FluencyAnalysis(Analysis):
     def __call__(self, reading: AlignedReading, result: Assessment) -> Assessment:
         fluency = measure_fluency(reading)
         if fluency and self.curves:
-            fluency = replace(fluency, score=round(self.curves.score(fluency_measures(reading, fluency)), 1))
+            score = self.curves.score(fluency_measures(reading, fluency, result.words))
+            fluency = replace(fluency, score=round(score, 1))
         return replace(result, fluency=fluency)
 
 

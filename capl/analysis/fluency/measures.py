@@ -1,13 +1,16 @@
 """What the fluency score reads. Each measure is a rate or a mean, so that a long text scores like a short one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.curves import Measures
 from capl.analysis.doubt import phone_doubts
 from capl.core.delivery import Fluency
 from capl.core.frames import FRAME, Seconds
 from capl.core.phones import BLANK
+from capl.core.positions import PHONE_POSITIONS
+from capl.core.result import WordResult
 from capl.text.phrasing import is_marked_joint
 from capl.text.word_classes import is_function_word
 
@@ -15,9 +18,9 @@ _MARKED_PAUSE: Seconds = 1.5  # at punctuation, a pause is free up to this lengt
 _LONGEST_PAUSE: Seconds = 3.0  # a longer one is an interruption, and costs no more
 
 
-def fluency_measures(reading: AlignedReading, fluency: Fluency) -> Measures:
+def fluency_measures(reading: AlignedReading, fluency: Fluency, words: Sequence[WordResult]) -> dict[str, float]:
     """Every measure is larger where the reading is less fluent."""
-    return _pausing(reading, fluency) | _tempo(reading) | _clarity(reading)
+    return _pausing(reading, fluency) | _tempo(reading) | _clarity(reading, words)
 
 
 def _pausing(reading: AlignedReading, fluency: Fluency) -> dict[str, float]:
@@ -44,24 +47,28 @@ def _tempo(reading: AlignedReading) -> dict[str, float]:
     small = is_small if is_small.any() else ~is_small
     is_silent = reading.loudness < reading.speech.silence_level
     silent_frames = sum(np.count_nonzero(is_silent[int(part.start) : int(part.end)]) for part in parts)
+    phone_frames = np.concatenate([np.diff(part.spans[PHONE_POSITIONS]) for part in parts])
     # Short words take longer for each phone, so a word counts as one phone more.
     return {
         "phone length": float(seconds.sum() / (phones + 1).sum()),
         "small words' phone length": float(seconds[small].sum() / (phones + 1)[small].sum()),
+        "drawl": float(np.quantile(phone_frames, 0.9)) * FRAME,
         "silence inside words": silent_frames * FRAME / phones.sum(),
     }
 
 
-def _clarity(reading: AlignedReading) -> dict[str, float]:
+def _clarity(reading: AlignedReading, words: Sequence[WordResult]) -> dict[str, float]:
     """Raters hear a stumble over a word's sounds as a break in fluency."""
     parts = reading.alignment.spoken
     doubts = [phone_doubts(part) for part in parts]
-    log_probs = np.concatenate([reading.emissions.log_probs[int(part.start) : int(part.end) + 1] for part in parts])
+    log_probs = np.concatenate([reading.emissions.lenient[int(part.start) : int(part.end) + 1] for part in parts])
     probabilities = np.exp(log_probs)
     phones_heard = max(float((1 - probabilities[:, BLANK]).sum()), 1)
     to_read = [index for index, word in enumerate(reading.words) if not word.optional]
     inside = [index for index in to_read if parts[0].word <= index <= parts[-1].word]
+    scores = [word.score for word in words if word.score is not None]
     return {
+        "points lost": 1 - float(np.mean(scores or [100])) / 100,
         "doubt": float(np.concatenate(doubts).mean()),
         "wrong sounds": float(np.maximum(np.concatenate(doubts), 0).mean()),
         "entropy": float(-(probabilities * log_probs).sum()) / phones_heard,

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.curves import Curves, Measures
+from capl.analysis.curves import Curves
 from capl.analysis.fluency.measures import fluency_measures
 from capl.analysis.prosody.intonation import sentence_endings
 from capl.analysis.prosody.rhythm import native_floor, pitch_range, stress_contrast
 from capl.analysis.setup import Analysis, Setup
 from capl.analysis.syllables import all_syllables, melody
-from capl.core.delivery import Comment, Fluency, Prosody
+from capl.core.delivery import Comment, Prosody
 from capl.core.result import Assessment
 
 PROSODY_FILE = "prosody.json"
@@ -35,7 +35,8 @@ class ProsodyAnalysis(Analysis):
         if self.curves and prosody.pitch_range is not None:
             # The rated corpus has almost no voice this flat, so no fit could learn what it costs.
             flatness = max(0.0, 1 - prosody.pitch_range / _floor(reading))
-            score = self.curves.score(prosody_measures(reading, result.fluency, prosody)) * (1 - _FLAT_COST * flatness)
+            measures = fluency_measures(reading, result.fluency, result.words) | prosody_measures(prosody)
+            score = self.curves.score(measures) * (1 - _FLAT_COST * flatness)
             prosody = replace(prosody, score=round(score, 1))
         return replace(result, prosody=prosody)
 
@@ -63,10 +64,9 @@ def _floor(reading: AlignedReading) -> float:
     return native_floor(sum(len(part.form.pronunciation.syllable_starts) for part in reading.alignment.spoken))
 
 
-def prosody_measures(reading: AlignedReading, fluency: Fluency, prosody: Prosody) -> Measures:
-    """Every measure is larger where the reading is worse."""
+def prosody_measures(prosody: Prosody) -> dict[str, float]:
+    """What the score reads beside the fluency's measures. Each is larger where the reading is worse."""
     return {
-        **fluency_measures(reading, fluency),
         "narrow pitch": -(prosody.pitch_range or 0),
         "even syllables": -float(np.log(prosody.stress_contrast or _PLAIN_CONTRAST)),
     }

@@ -12,7 +12,7 @@ _KEPT = 0.97  # of that, for each further error
 _CLEAN_FLOOR, _CLEAN_KNEE = 70, 85  # with no error to name, scores under the knee are squeezed above the floor
 _REPLACED_WORD = 30
 _LOST_WORD = 40  # the best score of a word with most of its phones seriously wrong
-_STRICTNESS = 2.0  # the experts forgive much, so every point that they would take off counts this many
+_STRICTNESS = 1.8  # the experts forgive much, so every point that they would take off counts this many
 _WORD_WEIGHT, _WORD_GAIN = 0.2, 1.8  # the words' part in the overall score, and what each of their lost points costs
 _MAX_ABOVE, _MAX_BELOW = 1, 30  # how far the overall score may lie from the words' mean
 

@@ -28,7 +28,7 @@ def _phone_means(reading: AlignedReading, spans: np.ndarray) -> tuple[np.ndarray
     starts = np.minimum(spans[:, 0].astype(int), len(reading.loudness) - 1)
     ends = np.clip(np.ceil(spans[:, 1]).astype(int), starts + 1, len(reading.loudness))
     frames = slice(starts.min(), ends.max())
-    log_probs = reading.emissions.log_probs[frames]
+    log_probs = reading.emissions.lenient[frames]
     probabilities = np.exp(log_probs)
     entropy = -(probabilities * log_probs).sum(axis=1)
     sound = [reading.loudness[frames] / 20, entropy * 2, (1 - probabilities[:, BLANK]) * 2]
@@ -39,16 +39,16 @@ def _phone_means(reading: AlignedReading, spans: np.ndarray) -> tuple[np.ndarray
 
 
 def scorer_inputs(reading: AlignedReading, spoken: Sequence[SpokenWord], version: int) -> ScorerInputs:
-    """For a stretch of the reading's spoken words. `version` is the manifest's: 2 adds the room."""
+    """For a stretch of the reading's spoken words. `version` is the manifest's: 2 adds the room and the accent."""
     sizes = np.array([len(word.form.pronunciation.phones) for word in spoken])
     labels = np.array([LABEL_OF[phone] for word in spoken for phone in word.form.pronunciation.phones])
     stress = np.array([(s == 0, s == 1) for word in spoken for s in word.form.pronunciation.stress])
     in_word, word_size = np.concatenate([np.arange(size) for size in sizes]), np.repeat(sizes, sizes)
 
-    ratios = np.concatenate([word.evidence.ratios[PHONE_POSITIONS] for word in spoken])
+    ratios = np.concatenate([word.lenient.ratios[PHONE_POSITIONS] for word in spoken])
     is_own = np.arange(ratios.shape[1]) == labels[:, None]
     rivals = np.sort(np.where(is_own, -30, ratios), axis=1)[:, [-1, -2, -5]]
-    added = _before_and_after([word.evidence.ratios[GAPS, BLANK + 1 :].max(axis=1) for word in spoken])
+    added = _before_and_after([word.lenient.ratios[GAPS, BLANK + 1 :].max(axis=1) for word in spoken])
 
     spans = np.concatenate([word.spans[PHONE_POSITIONS] for word in spoken])
     gap_lengths = _before_and_after([np.diff(word.spans[GAPS])[:, 0] for word in spoken])
@@ -69,7 +69,9 @@ def scorer_inputs(reading: AlignedReading, spoken: Sequence[SpokenWord], version
         np.maximum(_squash(ratios), -2) / 2 + 0.5,
     ]
     if version > 1:
-        measures.append(np.full(len(labels), reading.conditions.damage))
+        strict = np.concatenate([word.evidence.ratios[PHONE_POSITIONS] for word in spoken])
+        accent = _squash(np.where(is_own, -30, strict).max(axis=1))
+        measures += [np.full(len(labels), reading.conditions.damage), accent]
     words = np.unique(np.repeat([word.word for word in spoken], sizes), return_inverse=True)[1]
     return ScorerInputs(np.column_stack(measures).astype(np.float32), embedding.astype(np.float32), labels, words)
 

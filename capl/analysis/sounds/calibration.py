@@ -14,7 +14,7 @@ from capl.models.storage import read_json, write_json
 from capl.packs.pack import OTHER
 
 TERMS = (*(f"{kind} {term}" for term in ("bias", "ratio") for kind in KINDS), "clear", "prior", "named", "accent")
-TERMS += ("native", "habit", "clear though rare", "damage", "narrow", "narrow obstruent")
+TERMS += ("native", "habit", "clear though rare", "damage", "narrow", "narrow obstruent", "unforgiven")
 
 _IS_OBSTRUENT = np.array([context.split()[0] in CLASSES["obstruent"] for context in CONTEXTS])
 _RATIO_RANGE = (-12, 20)
@@ -65,8 +65,9 @@ def terms(changes: Changes, priors: Priors, conditions: Conditions) -> np.ndarra
     # The clearer the sound, the less it matters that the speaker seldom errs, or that learners seldom make this change.
     shared = {
         "clear": clear,
+        "unforgiven": (changes.lenient - conditions.ratio_shift).clip(0, _RATIO_RANGE[1]),
         "prior": np.log(prior),
-        "named": (changes.typicality > 0) * clearness,
+        "named": changes.typicality > 0,
         "accent": accent.clip(min=0),
         "native": accent.clip(max=0) * (1 - clearness),
         "habit": habit,

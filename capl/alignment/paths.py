@@ -1,0 +1,76 @@
+"""The best path through a text's network: which phones were heard, in which word, and when."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from capl.alignment.edges import attach_lone_consonants
+from capl.alignment.network import EXTRA, Network, Place
+from capl.alignment.timing import held_until
+from capl.alignment.viterbi import viterbi
+from capl.core.costs import Costs
+from capl.core.phones import BLANK
+
+REACH = 8  # frames beyond a word's own phones in which forward-backward looks
+
+_WILDCARD_COST = 0.5  # a frame, so that one wildcard does not cover a run of phones for free
+_SILENCE_COST = 0.5  # a silent frame inside a word, so that a filler after a pause is no added vowel
+_CLOSURE_FRAMES = 8  # a stop's closure is silent for up to this long, free of charge
+
+
+def viterbi_emissions(log_probs: np.ndarray, silent: np.ndarray) -> np.ndarray:
+    """The recognizer's columns, then ANY and WITHIN_WORD."""
+    in_pause = np.convolve(silent, np.ones(_CLOSURE_FRAMES))[: len(silent)] == _CLOSURE_FRAMES
+    any_phone = log_probs[:, 1:].max(axis=1) - _WILDCARD_COST
+    return np.c_[log_probs, any_phone, log_probs[:, BLANK] - _SILENCE_COST * in_pause]
+
+
+@dataclass(frozen=True)
+class BestPath:
+    """The arrays have an entry for each phone heard."""
+
+    log_probs: np.ndarray  # [frames, labels]
+    place: np.ndarray  # an index into the places of all pieces, or EXTRA
+    arcs: np.ndarray  # its arc in its form's graph
+    labels: np.ndarray
+    onsets: np.ndarray  # the first frame
+
+    @classmethod
+    def find(
+        cls,
+        pieces: Sequence[tuple[Network, slice]],
+        places: Sequence[Place],
+        log_probs: np.ndarray,
+        silent: np.ndarray,
+        costs: Costs,
+    ) -> Self:
+        """A long reading comes in `pieces`, each with its network and its frames."""
+        emissions, rows, places_before = viterbi_emissions(log_probs, silent), [np.zeros((0, 4), int)], 0
+        for network, frames in pieces:
+            arcs, onsets = viterbi(network.graph, emissions[frames])[1].T
+            place = np.where(network.place[arcs] == EXTRA, EXTRA, network.place[arcs] + places_before)
+            rows.append(np.c_[place, network.local[arcs], network.graph.label[arcs], onsets + frames.start])
+            places_before += len(network.places)
+        heard_phones = np.concatenate(rows)
+        attach_lone_consonants(heard_phones, places, log_probs, silent, costs)
+        return cls(log_probs, *heard_phones.T)
+
+    @cached_property
+    def ends(self) -> np.ndarray:
+        return held_until(self.onsets, self.labels, self.log_probs)
+
+    def runs(self) -> Iterator[tuple[int, list[int]]]:
+        """Each place or stretch of extra speech in turn, with the indices of its phones."""
+        for place, run in itertools.groupby(range(len(self.place)), self.place.__getitem__):
+            yield place, list(run)
+
+    def window(self, tokens: list[int]) -> slice:
+        """The frames around these phones that no other phone has."""
+        first, last = tokens[0], tokens[-1]
+        earliest = self.ends[first - 1] if first else 0
+        latest = self.onsets[last + 1] if last + 1 < len(self.onsets) else len(self.log_probs)
+        return slice(max(self.onsets[first] - REACH, earliest), min(self.ends[last] + REACH, latest))
