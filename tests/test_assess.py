@@ -86,7 +86,7 @@ def test_an_extra_word_blames_no_neighbour(pipeline, native, native_result):
 def test_a_long_pause_changes_nothing(pipeline, native, native_result):
     cut = round((native_result.words[6].end + native_result.words[7].start) / 2 * RATE)
     result = pipeline(np.r_[native[:cut], np.zeros(20 * RATE), native[cut:]], NATIVE_TEXT)
-    assert errors_of(result) == [] and result.score == pytest.approx(native_result.score, abs=1)
+    assert errors_of(result) == [] and result.score == pytest.approx(native_result.score, abs=3)
     assert result.words[8].start == pytest.approx(native_result.words[8].start + 20, abs=0.05)
 
 

@@ -10,6 +10,7 @@ from capl.text.pronunciation import Change, Pronunciation
 from capl_lexicon import READINGS
 
 _TABLE = READINGS["contractions"]
+_VOICELESS_ENDINGS = ("t", "te", "k", "ke", "c", "p", "pe", "f", "fe", "ph", "th")
 _ENDING = re.compile(f"(.+)({'|'.join(_TABLE['endings'])})")
 
 
@@ -60,6 +61,6 @@ def _shrunk(word: Pronunciation, before: str) -> list[Change]:
     changes: list[Change] = [(0, last, ())]  # only the last sound is left
     if word.phones[0] in CLASSES["glide"]:  # "it'll" and "it'd" keep a vowel
         changes.append((0, 1, ()))
-    if word.phones[last] == "Z":
-        changes.append((0, last + 1, ("S",)))
+    if word.phones[last] == "Z" and before.endswith(_VOICELESS_ENDINGS):  # "it's", but "he's" keeps its Z
+        changes.append((last, last + 1, ("S",)))
     return changes

@@ -13,8 +13,8 @@ from capl.corpus.hearing import Hearing, aligned
 from capl.corpus.recording import Recording
 from capl.models.manifest import Mismatch
 
-_FITTED = ("right", "near", "far", "dropped", "added", "surely right", "surely far")
-_FITTED += ("skipped", "skipped on the way", "extra")
+_OF_PHONES = ("right", "near", "far", "dropped", "added", "surely right", "surely far")
+_FITTED = (*_OF_PHONES, "skipped", "skipped on the way", "extra")
 _SCATTER_WEIGHT = 2.0  # not fitted: it is for texts far longer than these sentences
 _RIGHT_REFUSED, _WRONG_REFUSED = 0.002, 0.95  # at the most
 _SHORT_TEXT_MARGIN = 10.0
