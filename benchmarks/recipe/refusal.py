@@ -9,5 +9,5 @@ from capl.train.mismatch import fit_mismatch
 
 def run(work: Work) -> None:
     hearing = work.hearing()
-    mismatch = fit_mismatch(hearing, [rated.recording for rated in work.unheard_learners])
+    mismatch = fit_mismatch(hearing, [rated.recording for rated in work.unheard_learners], work.unheard_natives)
     replace(hearing.pipeline.folder.manifest, mismatch=mismatch).save(work.model / MANIFEST)

@@ -43,7 +43,7 @@ def train_judges(
     assert isinstance(shipped, Calibration)
     calibration = fit_calibration(material.judged, fit_priors(material.judged, shipped.priors.rates), recognizer)
     scorer = fit_scorer(material.examples, recognizer)
-    mismatch = fit_mismatch(hearing, [rated.recording for rated in learners])
+    mismatch = fit_mismatch(hearing, [rated.recording for rated in learners], natives)
     pipeline.folder.copy_recognizer(folder, replace(pipeline.folder.manifest, mismatch=mismatch))
     calibration.save(folder / CALIBRATION)
     scorer.save(folder / SCORER)

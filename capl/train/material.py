@@ -18,8 +18,8 @@ from capl.train.judged import Judged, judge_case, judge_miswritten, judge_native
 from capl.train.miswriting import Miswritten, miswrite
 
 # Against a transcribed learner. The few clear errors, natives and rooms would otherwise be drowned out.
-_NATIVE_WEIGHT, _MISWRITTEN_WEIGHT, _CASE_WEIGHT, _SWAP_WEIGHT = 0.3, 0.6, 1.0, 5.5
-_US_NATIVE_WEIGHT, _NARROW_WEIGHT, _ROOM_WEIGHT = 1.5, 4.5, 4.0
+_NATIVE_WEIGHT, _MISWRITTEN_WEIGHT, _CASE_WEIGHT, _SWAP_WEIGHT = 0.6, 0.6, 1.0, 5.5
+_US_NATIVE_WEIGHT, _NARROW_WEIGHT, _ROOM_WEIGHT = 4.0, 5.0, 4.0
 _MISWRITTEN_SHARE = 0.25
 _ROOM_EVERY = 4  # of the transcribed recordings, and twice as many of the natives'
 _CUT_WORD_EVERY = 4

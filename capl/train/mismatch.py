@@ -1,6 +1,6 @@
 """Fits the refusal of other texts: recordings under their own texts against the same under others'."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,15 +16,15 @@ from capl.models.manifest import Mismatch
 _OF_PHONES = ("right", "near", "far", "dropped", "added", "surely right", "surely far")
 _FITTED = (*_OF_PHONES, "skipped", "skipped on the way", "extra")
 _SCATTER_WEIGHT = 2.0  # not fitted: it is for texts far longer than these sentences
-_RIGHT_REFUSED, _WRONG_REFUSED = 0.002, 0.95  # at the most
+_RIGHT_REFUSED, _WRONG_REFUSED = 0.002, 0.96  # at the most
 _SHORT_TEXT_MARGIN = 10.0
 _WRONG_EVERY, _UNFINISHED_EVERY = 2, 8
 
 
-def fit_mismatch(hearing: Hearing, recordings: Sequence[Recording]) -> Mismatch:
+def _trials(hearing: Hearing, recordings: Sequence[Recording]) -> Iterator[tuple[dict[str, float], bool]]:
+    """Each recording's measures under its own text and under others, and whether the text is wrong."""
     rng = np.random.default_rng(0)
     corpus = [replace(r, phones=None) for r in recordings if len(r.text.split()) >= SHORT_TEXT]
-    rows, wrong = [], []
     for index, recording in enumerate(track(corpus, "Aligning right and wrong texts")):
         other = corpus[rng.integers(len(corpus))].text
         texts = {recording.text: False}
@@ -34,8 +34,13 @@ def fit_mismatch(hearing: Hearing, recordings: Sequence[Recording]) -> Mismatch:
             texts[f"{recording.text} {other}"] = False
         for text, is_other in texts.items():
             if reading := aligned(hearing, replace(recording, text=text)):
-                rows.append(match_measures(reading))
-                wrong.append(is_other)
+                yield match_measures(reading), is_other
+
+
+def fit_mismatch(hearing: Hearing, learners: Sequence[Recording], natives: Sequence[Recording]) -> Mismatch:
+    """The natives' sentences are longer, and a rule that knew only short ones would let long wrong texts pass."""
+    trials = [*_trials(hearing, learners), *_trials(hearing, natives)]
+    rows, wrong = [row for row, _ in trials], [is_other for _, is_other in trials]
     if len(set(wrong)) < 2:
         return Mismatch.cautious()
 
