@@ -68,8 +68,8 @@ def test_constructed_counts(times):
     named = dict.fromkeys((error.type for error in deaf_pipeline().pack.errors), 0.03)
     other, with_named = (level_of({"other": 0.3} | more, times=times).score for more in ({}, named))
     assert level_of({}, times=times).score >= 4.7
-    assert 3.3 <= level_of({"ja.r-l": 1}, times=times).score <= 4.35
-    assert other - 0.6 <= with_named <= other <= 3.05
+    assert 3.3 <= level_of({"ja.r-l": 1}, times=times).score <= 4.3
+    assert other - 0.6 <= with_named <= other <= 3.0
     assert level_of(dict.fromkeys(TEN, 1), times=times).score <= 1.5
 
 

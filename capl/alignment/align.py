@@ -10,7 +10,7 @@ import numpy as np
 from capl.alignment.cutting import cut_reading
 from capl.alignment.evidence import Evidence, weigh
 from capl.alignment.network import EXTRA, Place, build_network, form_graph
-from capl.alignment.paths import REACH, BestPath
+from capl.alignment.paths import REACH, BestPath, likeliest_phones
 from capl.alignment.timing import position_spans, token_spans
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions
@@ -70,7 +70,7 @@ def _opening_alone(
     words: Sequence[Word], finder: SiteFinder, sound: Emissions, silent: np.ndarray, costs: Costs
 ) -> Alignment | None:
     """For a reader who stopped early. A long text would otherwise offer their few sounds cheaper places further on."""
-    heard = sum(label != BLANK for label, _ in itertools.groupby(sound.log_probs.argmax(axis=1).tolist()))
+    heard = len(likeliest_phones(sound.log_probs))
     ends = np.cumsum([sum(len(spoken.phones) for spoken in word.usual) for word in words])
     reach = _OPENING_REACH * heard + _OPENING_SLACK
     if ends[-1] <= _OPENING_REACH * reach:

@@ -13,7 +13,7 @@ from capl.alignment.network import EXTRA, Network, Place
 from capl.alignment.timing import held_until
 from capl.alignment.viterbi import viterbi
 from capl.core.costs import Costs
-from capl.core.phones import BLANK
+from capl.core.phones import BLANK, LABELS
 
 REACH = 8  # frames beyond a word's own phones in which forward-backward looks
 
@@ -22,7 +22,12 @@ _SILENCE_COST = 0.5  # a silent frame inside a word, so that a filler after a pa
 _CLOSURE_FRAMES = 8  # a stop's closure is silent for up to this long, free of charge
 
 
-def viterbi_emissions(log_probs: np.ndarray, silent: np.ndarray) -> np.ndarray:
+def likeliest_phones(log_probs: np.ndarray) -> list[str]:
+    """What the recognizer hears by itself, with no text to go by."""
+    return [LABELS[label] for label, _ in itertools.groupby(log_probs.argmax(axis=1).tolist()) if label != BLANK]
+
+
+def _viterbi_emissions(log_probs: np.ndarray, silent: np.ndarray) -> np.ndarray:
     """The recognizer's columns, then ANY and WITHIN_WORD."""
     in_pause = np.convolve(silent, np.ones(_CLOSURE_FRAMES))[: len(silent)] == _CLOSURE_FRAMES
     any_phone = log_probs[:, 1:].max(axis=1) - _WILDCARD_COST
@@ -49,7 +54,7 @@ class BestPath:
         costs: Costs,
     ) -> Self:
         """A long reading comes in `pieces`, each with its network and its frames."""
-        emissions, rows, places_before = viterbi_emissions(log_probs, silent), [np.zeros((0, 4), int)], 0
+        emissions, rows, places_before = _viterbi_emissions(log_probs, silent), [np.zeros((0, 4), int)], 0
         for network, frames in pieces:
             arcs, onsets = viterbi(network.graph, emissions[frames])[1].T
             place = np.where(network.place[arcs] == EXTRA, EXTRA, network.place[arcs] + places_before)

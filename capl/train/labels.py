@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from capl.alignment.network import NATIVE, build_network, form_graph
-from capl.alignment.paths import viterbi_emissions
-from capl.alignment.timing import held_until, token_spans
-from capl.alignment.viterbi import viterbi
+from capl.alignment.paths import BestPath
+from capl.alignment.timing import token_spans
 from capl.audio.speech import Speech, find_speech
 from capl.core.costs import Costs
 from capl.core.frames import HOP
@@ -103,13 +102,12 @@ class Labeller:
         log_probs = self._recognizer([speech.samples])[0].log_probs
         silent = speech.silent(len(log_probs))
         network = build_network(words, finder, costs)
-        arcs, onsets = viterbi(network.graph, viterbi_emissions(log_probs, silent))[1].T
-        labels, places = network.graph.label[arcs], network.place[arcs]
-        spans = (token_spans(onsets, held_until(onsets, labels, log_probs), places, silent) * HOP).astype(int)
-        for index, run in itertools.groupby(range(len(arcs)), places.__getitem__):
-            tokens, place = list(run), network.places[index]
-            phones = tuple(LABELS[label] for label in labels[tokens])
-            has_site = (form_graph(place.form, costs).site[network.local[arcs[tokens]]] != NATIVE).any()
+        path = BestPath.find([(network, slice(0, len(log_probs)))], network.places, log_probs, silent, costs)
+        spans = (token_spans(path.onsets, path.ends, path.place, silent) * HOP).astype(int)
+        for index, tokens in path.runs():
+            place = network.places[index]
+            phones = tuple(LABELS[label] for label in path.labels[tokens])
+            has_site = (form_graph(place.form, costs).site[path.arcs[tokens]] != NATIVE).any()
             edges = np.r_[spans[tokens, 0], spans[tokens[-1], 1]]
             word = LabelledWord(place.form.pronunciation.spelling, phones, edges)
             yield place.word, word, bool(has_site) or len(phones) < len(place.form.pronunciation.phones)
