@@ -1,3 +1,4 @@
+import gc
 import io
 import wave
 
@@ -235,3 +236,17 @@ def test_poor_audio_says_why(native, pipeline):
         pipeline(noise, NATIVE_TEXT)
     with pytest.raises(CaplError, match="clipped"):
         pipeline(np.clip(native * 1000, -1, 1), NATIVE_TEXT)
+
+
+def test_decoding_leaves_no_resampler_in_memory():
+    def resamplers():
+        return sum(type(thing) is av.filter.Graph for thing in gc.get_objects())
+
+    gc.collect()
+    before = resamplers()
+    gc.disable()  # as good as the command line's high threshold
+    try:
+        load_audio(NATIVE)
+        assert resamplers() == before
+    finally:
+        gc.enable()

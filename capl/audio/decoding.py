@@ -1,5 +1,6 @@
 """Decodes any recording to 16 kHz mono samples, and encodes samples again."""
 
+import gc
 import io
 import math
 from collections.abc import Iterable, Iterator
@@ -51,6 +52,7 @@ def decode(
             samples, is_clipped = _read(track, start, end, max_seconds)
         except av.FFmpegError as error:
             raise cut_short from error
+        gc.collect(1)  # PyAV's resampler leaves megabytes in a cycle of so few objects that no collection falls due
         _check_length(len(samples) / RATE, max_seconds, name)
         if end is None and track.is_cut(start + len(samples) / RATE):
             raise cut_short
