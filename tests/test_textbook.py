@@ -36,6 +36,7 @@ def assess(text, said):
         ("Now say litre please.", "now say liter please"),
         ("We do not need it.", "we don't need it"),
         ("It is late and we will not go.", "it's late and we won't go"),
+        ("The cough is gone now.", "the K AA F S gone now"),
         ("I have seen that they are here.", "i've seen that they're here"),
         ("She did not say I would go.", "she didn't say i'd go"),
         ("I don't think it's late.", "i do not think it is late"),

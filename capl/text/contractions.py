@@ -4,13 +4,13 @@ import re
 
 from capl.core.phones import CLASSES
 from capl.text.classes import word_class
+from capl.text.dictionary import Dictionary
 from capl.text.phrases import Phrases
 from capl.text.place import Place
 from capl.text.pronunciation import Change, Pronunciation
 from capl_lexicon import READINGS
 
 _TABLE = READINGS["contractions"]
-_VOICELESS_ENDINGS = ("t", "te", "k", "ke", "c", "p", "pe", "f", "fe", "ph", "th")
 _ENDING = re.compile(f"(.+)({'|'.join(_TABLE['endings'])})")
 
 
@@ -36,14 +36,14 @@ def _expanded(word: str) -> Phrases:
     return [f"{stem} {_TABLE['endings'][match[2]]}" for stem in dict.fromkeys(stems)]
 
 
-def contracted(place: Place, word: Pronunciation) -> Pronunciation:
+def contracted(place: Place, word: Pronunciation, dictionary: Dictionary) -> Pronunciation:
     """Lets each of two words shrink to its share of their contraction: "do not" to D OW and N T."""
     own, before, after = place.word().lower(), place.joined(-1).lower(), place.joined(1).lower()
     changes: list[Change] = []
     if shrunk := _TABLE["first-words"].get(f"{own} {after}"):
         changes.append((0, len(word.phones), tuple(shrunk.split())))
     if before and _follows_its_host(own, before) and (after or own in ("not", "to")):
-        changes += _shrunk(word, before)
+        changes += _shrunk(word, before, dictionary)
     return word.allowing(*changes) if changes else word
 
 
@@ -54,13 +54,19 @@ def _follows_its_host(word: str, before: str) -> bool:
     return "noun" in hosts and word_class(before) in (None, "noun")
 
 
-def _shrunk(word: Pronunciation, before: str) -> list[Change]:
+def _shrunk(word: Pronunciation, before: str, dictionary: Dictionary) -> list[Change]:
     last = len(word.phones) - 1
     if word.spelling == "not":
         return [(0, 2, ())] if before == "can" else [(1, 2, ()), (0, 2, ("AH", "N"))]
     changes: list[Change] = [(0, last, ())]  # only the last sound is left
     if word.phones[0] in CLASSES["glide"]:  # "it'll" and "it'd" keep a vowel
         changes.append((0, 1, ()))
-    if word.phones[last] == "Z" and before.endswith(_VOICELESS_ENDINGS):  # "it's", but "he's" keeps its Z
+    if word.phones[last] == "Z" and _ends_voiceless(before, dictionary):  # "it's", but "he's" keeps its Z
         changes.append((last, last + 1, ("S",)))
     return changes
+
+
+def _ends_voiceless(written: str, dictionary: Dictionary) -> bool:
+    if not re.fullmatch("[a-z]+", written):
+        return False
+    return dictionary.pronounce(written)[0].phones[-1] in CLASSES["voiceless"] - CLASSES["sibilant"]

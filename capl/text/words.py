@@ -111,7 +111,7 @@ def _pronunciations(word: str, place: Place, dictionary: Dictionary) -> Spoken:
     is_letter = written == "A" and not place.among_capitals and (place.joined(-1) or not place.joined(1))
     if is_letter or (word == "the" and _opens_with_vowel(place.joined(1), dictionary)):
         entries = entries[::-1]  # the full vowel is the usual one in "Plan A" and "the end"
-    return tuple(contracted(place, entry) for entry in entries)
+    return tuple(contracted(place, entry, dictionary) for entry in entries)
 
 
 def _opens_with_vowel(written: str, dictionary: Dictionary) -> bool:
