@@ -1,4 +1,4 @@
-"""Measures skipped words, extra words and wrong texts, by pairing real recordings with altered texts.
+"""Measures skipped words, extra words, early stops and wrong texts, by pairing real recordings with altered texts.
 
 Usage: python -m benchmarks.misreadings CORPUS [--limit N] [--model DIR] [--cache DIR]
 """
@@ -52,6 +52,11 @@ def main() -> None:
         before = [len(word.errors) for i, word in enumerate(true.words) if i != at] if true else []
         gains = not (true and shorter) or any(len(w.errors) > n for w, n in zip(shorter.words, before, strict=True))
         outcomes["extra word, and no word gains an error"].append(not gains)
+
+        unread = [word for back in range(1, 9) for word in corpus[(index - back) % len(corpus)].text.split()]
+        result = assess(recording, words + unread)
+        read = [i for i, word in enumerate(result.words) if word.status != "skipped"] if result else []
+        outcomes["early stop, and just the words read are found"].append(read == list(range(len(words))))
     for name, values in outcomes.items():
         print(f"{name}: {np.mean(values):.1%} of {len(values)}")
 

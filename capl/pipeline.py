@@ -27,6 +27,7 @@ from capl.core.frames import RATE
 from capl.core.options import DEFAULT_L1, Options
 from capl.core.result import Assessment
 from capl.core.summary import SpeakerSummary
+from capl.models.folder import LENIENT_HEAD
 from capl.packs.sites import SiteFinder
 from capl.text.dictionary import Dictionary
 from capl.text.words import ReferencePhones, read_words
@@ -112,7 +113,7 @@ class Pipeline:
         return AlignedReading(prepared.text, prepared.words, prepared.samples, speech, emissions, alignment)
 
     def analyse(self, reading: AlignedReading) -> Assessment:
-        check_reading(reading, self.folder.manifest.mismatch)
+        check_reading(reading, is_lenient=bool(self.folder.file(LENIENT_HEAD)))
         result = Assessment(
             text=reading.text,
             duration=round(reading.speech.duration, 3),

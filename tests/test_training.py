@@ -21,7 +21,7 @@ def test_the_whole_recipe_runs_resumes_and_installs_last(tmp_path):
     # A few seconds teach a head nothing, so the later stages get the shipped one.
     assert ModelFolder.find(work.model).manifest.encoder.front_end == "distilled"
     shipped = ModelFolder.find()
-    shipped.copy_recognizer(work.model, shipped.manifest)
+    shipped.copy_recognizer(work.model)
 
     run_stages(work, until=STAGES[-2])
     assert not work.tree.exists()

@@ -23,7 +23,6 @@ STAGES = (
     "labels",
     "lenient_head",
     "recognizer",
-    "refusal",
     "calibration",
     "scorer",
     "delivery",

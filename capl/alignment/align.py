@@ -9,22 +9,22 @@ import numpy as np
 
 from capl.alignment.cutting import cut_reading
 from capl.alignment.evidence import Evidence, weigh
+from capl.alignment.likeness import match_text
 from capl.alignment.network import EXTRA, Place, build_network, form_graph
-from capl.alignment.paths import REACH, BestPath, likeliest_phones
+from capl.alignment.paths import REACH, BestPath
 from capl.alignment.timing import position_spans, token_spans
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions
 from capl.core.phones import BLANK
-from capl.core.positions import PHONE_POSITIONS, position_count
+from capl.core.positions import position_count
+from capl.packs.context import usual_forms
 from capl.packs.sites import Form, SiteFinder
 from capl.text.words import Word
 
 SHORT_TEXT = 4  # words; fewer give too little evidence to tell another text from a heavy accent
 
 _FORGIVING_COST = 0.5  # of a phone that only the lenient head hears
-_OPENING_REACH, _OPENING_SLACK = 1.3, 10  # the text's phones that may have been read: for each one heard, and besides
-_OPENING_SHARE, _FITS = 0.55, 3.0  # so many of those heard must fit the opening, with no other likelier than this ratio
-_OPENING_MARGIN, _CHANCE_PHONES = 0.85, 4  # against the phones that fit the whole text, which offers more by chance
+_UNREAD_PHONES = 10  # a reading that leaves more of the text than this has stopped early
 
 
 @dataclass(frozen=True)
@@ -56,33 +56,22 @@ def is_short(words: Sequence[Word]) -> bool:
 
 def align(words: Sequence[Word], finder: SiteFinder, sound: Emissions, silent: np.ndarray, costs: Costs) -> Alignment:
     """`silent` is [frames]."""
-    alignment = _align(words, finder, sound, silent, costs)
-    opening = _opening_alone(words, finder, sound, silent, costs)
-    if opening and _fitting_phones(opening) >= _OPENING_MARGIN * _fitting_phones(alignment) - _CHANCE_PHONES:
-        return opening
+    alignment = _align(_as_far_as_read(words, finder, sound), finder, sound, silent, costs)
     if not alignment.spoken and is_short(words) and sound.log_probs.argmax(axis=1).any():
         # Something was said, so it was a poor try at these few words.
         return _align(words, finder, sound, silent, replace(costs, skip_phone=math.inf))
     return alignment
 
 
-def _opening_alone(
-    words: Sequence[Word], finder: SiteFinder, sound: Emissions, silent: np.ndarray, costs: Costs
-) -> Alignment | None:
-    """For a reader who stopped early. A long text would otherwise offer their few sounds cheaper places further on."""
-    heard = len(likeliest_phones(sound.log_probs))
-    ends = np.cumsum([sum(len(spoken.phones) for spoken in word.usual) for word in words])
-    reach = _OPENING_REACH * heard + _OPENING_SLACK
-    if ends[-1] <= _OPENING_REACH * reach:
-        return None
-    cheap_skips = replace(costs, skip_word=costs.skip_word / 2, skip_phone=costs.skip_phone / 2)
-    opening = _align(words[: int(np.searchsorted(ends, reach)) + 1], finder, sound, silent, cheap_skips)
-    return opening if opening.spoken and _fitting_phones(opening) >= _OPENING_SHARE * heard else None
-
-
-def _fitting_phones(alignment: Alignment) -> int:
-    rivals = (word.lenient.strongest_unnamed[PHONE_POSITIONS] for word in alignment.spoken)
-    return sum(int(np.count_nonzero(own < _FITS)) for own in rivals)
+def _as_far_as_read(words: Sequence[Word], finder: SiteFinder, sound: Emissions) -> Sequence[Word]:
+    """Where a reader stops early, the rest of the text would offer their sounds cheaper places further on."""
+    forms = [[] if word.optional else own for word, own in zip(words, usual_forms(words, finder), strict=True)]
+    match = match_text([form for own in forms for form in own], sound.lenient)
+    reach = max(match.reached, match.heard)  # the last words may have been said too badly to match
+    if match.written - reach <= _UNREAD_PHONES:
+        return words
+    ends = np.cumsum([sum(len(form.pronunciation.phones) for form in own) for own in forms])
+    return words[: int(np.searchsorted(ends, reach)) + 1]
 
 
 def _align(words: Sequence[Word], finder: SiteFinder, sound: Emissions, silent: np.ndarray, costs: Costs) -> Alignment:

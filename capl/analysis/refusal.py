@@ -1,16 +1,16 @@
 """Refuses what cannot be judged: poor audio, and a recording of another text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from capl.alignment.align import SHORT_TEXT, is_short
+from capl.alignment.likeness import match_text
 from capl.alignment.reading import AlignedReading
-from capl.analysis.mismatch import mismatch
 from capl.audio.speech import Speech
 from capl.core.errors import CaplError
 from capl.core.phones import LABEL_OF, VOWELS
-from capl.models.manifest import Mismatch
+from capl.packs.sites import Form
 from capl.text.words import Word, spoken_length
 
 _STEADY_SNR, _MIN_SNR = 3.0, 9.0  # dB
@@ -19,6 +19,9 @@ _MAX_DAMAGE = 0.75
 _LEAST_VOWEL = 0.2  # its probability, in the likeliest frame
 _SPARE_WORDS, _WORDS_A_SECOND = 300, 8
 _BARELY_BEGUN = 1 / 3  # of the text
+_LEAST_LIKENESS = 0.38  # under 2 in 100 wrong sentences reach it
+_LEAST_STRICT_LIKENESS = 0.15  # for a recognizer with no lenient head, which hears less of an accented text
+_SPARE_PHONES = 40  # beside a short text
 
 _TOO_NOISY = "the recording is too noisy to judge; find a quieter place or move closer to the microphone"
 _NO_SPEECH = "no speech was heard in the recording; check the microphone and record again"
@@ -40,20 +43,35 @@ def check_text_length(speech: Speech, words: Sequence[Word]) -> None:
         raise CaplError(message, "text_longer_than_audio")
 
 
-def check_reading(reading: AlignedReading, fitted: Mismatch | None) -> None:
+def check_reading(reading: AlignedReading, is_lenient: bool) -> None:
+    """`is_lenient` says whether the recognizer has a head that forgives an accent."""
     _check_speech(reading)
     _check_room(reading)
     to_read = [index for index, word in enumerate(reading.words) if not word.optional] or list(reading.parts)
     read = [index for index in to_read if index in reading.parts]
-    rule = fitted or Mismatch.cautious()
-    limit = rule.short_text_limit if is_short(reading.words) else rule.limit
     is_barely_begun = len(read) < min(SHORT_TEXT, _BARELY_BEGUN * len(to_read))
     # A long text has a few words to match any short recording, but seldom its very first ones.
-    if not read or mismatch(reading, rule) > limit or (is_barely_begun and read[0] != to_read[0]):
+    if not read or _is_unlike_its_text(reading, is_lenient) or (is_barely_begun and read[0] != to_read[0]):
         raise CaplError("the recording is not a reading of this text; check that the two belong together", "other_text")
     if is_barely_begun:
         message = f"the reading stops after {len(read)} of the text's {len(to_read)} words; read on to the end"
         raise CaplError(message, "stopped_early", read=len(read), words=len(to_read))
+
+
+def _is_unlike_its_text(reading: AlignedReading, is_lenient: bool) -> bool:
+    match = match_text(list(_text_as_read(reading)), reading.emissions.lenient)
+    if is_short(reading.words) and match.heard <= match.written + _SPARE_PHONES:
+        return False
+    return match.likeness < (_LEAST_LIKENESS if is_lenient else _LEAST_STRICT_LIKENESS)
+
+
+def _text_as_read(reading: AlignedReading) -> Iterator[Form]:
+    """A number has several readings, and a label or note may be left out."""
+    for index, word in enumerate(reading.words):
+        if index in reading.parts:
+            yield from (part.form for part in reading.parts[index])
+        elif not word.optional:
+            yield from (Form(spoken, native=(), sites=()) for spoken in word.usual)
 
 
 def _check_speech(reading: AlignedReading) -> None:

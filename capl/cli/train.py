@@ -104,7 +104,7 @@ def scorer(
     model: opt.Model = None,
     device: opt.Device = "auto",
 ) -> None:
-    """Fit a recognizer's scorer, calibration and refusal. The folder then serves as --model."""
+    """Fit a recognizer's scorer and calibration. The folder then serves as --model."""
     from capl.corpus.hearing import Hearing
     from capl.corpus.readers import read_corpus
     from capl.corpus.speechocean import read_rated

@@ -88,8 +88,9 @@ class ModelFolder:
         require_fit(fitted.recognizer, self.recognizer, path)
         return fitted
 
-    def copy_recognizer(self, folder: Path, manifest: Manifest) -> None:
-        """Make `folder` a model folder for the same recognizer, under this manifest."""
+    def copy_recognizer(self, folder: Path) -> None:
+        """Make `folder` a model folder for the same recognizer."""
+        manifest = self.manifest
         if not self.checkpoint:
             for file in filter(None, map(self.file, _RECOGNIZER_FILES)):
                 write_atomically(folder / file.name, file.read_bytes())

@@ -1,4 +1,4 @@
-"""Everything that a model folder's weights depend on, and its fitted constants."""
+"""Everything that a model folder's weights depend on."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -28,20 +28,6 @@ class HeadSettings:
 
 
 @dataclass(frozen=True)
-class Mismatch:
-    """A logistic regression on how a recording matches its text. Above the limit, it is another text."""
-
-    weights: dict[str, float]
-    limit: float
-    short_text_limit: float
-
-    @classmethod
-    def cautious(cls) -> Self:
-        """For a recognizer with no fit: far more must be wrong than right."""
-        return cls({"right": -1, "far": 0.5, "dropped": 0.5, "skipped on the way": 1, "extra": 1, "breaks": 2}, 4, 14)
-
-
-@dataclass(frozen=True)
 class Manifest:
     encoder: EncoderSettings | None = None  # with `head`, for capl's own recognizer
     head: HeadSettings | None = None
@@ -50,12 +36,11 @@ class Manifest:
     frames: tuple[int, int, int] = (RATE, HOP, WINDOW)
     costs: Costs = Costs()
     scorer_inputs: int = 2  # the version of what the scorer reads
-    mismatch: Mismatch | None = None
     recognizer: str | None = None  # a fixed identity, for a folder whose files were stamped before manifests
 
     def settings(self) -> dict:
-        """What the later models are fitted on. The place of a checkpoint, and fitted constants, are not part of it."""
-        return asdict(replace(self, checkpoint=None, mismatch=None))
+        """What the later models are fitted on. The place of a checkpoint is not part of it."""
+        return asdict(replace(self, checkpoint=None))
 
     def save(self, path: Path) -> None:
         write_json(path, "manifest", asdict(self))

@@ -3,14 +3,9 @@
 from dataclasses import replace
 
 from capl.core.costs import Costs
-from capl.models.manifest import EncoderSettings, HeadSettings, Manifest, Mismatch
+from capl.models.manifest import EncoderSettings, HeadSettings, Manifest
 
-_WEIGHTS = {"right": -0.72, "near": 0.25, "far": 0.81, "dropped": 0.31, "added": -0.08, "skipped": 1.8, "extra": 1.91}
-_COMMON = Manifest(
-    costs=Costs(1.0, 3.5, 5.0, 6.0, 6.5, 4.8, 1.5, 2.0, 2.0, 14.0),
-    scorer_inputs=1,
-    mismatch=Mismatch(_WEIGHTS | {"breaks": 2.0}, limit=2.0, short_text_limit=8.0),
-)
+_COMMON = Manifest(costs=Costs(1.0, 3.5, 5.0, 6.0, 6.5, 4.8, 1.5, 2.0, 2.0, 14.0), scorer_inputs=1)
 
 
 def head_manifest(recognizer: str) -> Manifest:

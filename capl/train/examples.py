@@ -21,7 +21,7 @@ _UNRELATED_WORD = 0.15
 
 @dataclass(frozen=True)
 class Example:
-    """Targets run from 0 to 1, and are NaN where unknown."""
+    """Targets run from 0 to 1, and are NaN where unknown. One word alone is no sentence."""
 
     speaker: str | None
     inputs: ScorerInputs
@@ -44,8 +44,19 @@ def cut_word_examples(hearing: Hearing, rated: Rated, reading: AlignedReading, i
     alone = replace(recording, text=reading.words[index].text, phones=recording.phones and (recording.phones[index],))
     samples = reading.samples[round(span.start * RATE) : round(span.end * RATE)]
     if len(samples) > RATE // 8 and (cut := aligned(hearing, alone, samples)):
-        word = replace(rated, words=(rated.words[index],), total=rated.words[index].total)
+        word = replace(rated, words=(rated.words[index],), total=np.nan)
         yield from rated_examples(word, cut, hearing.pipeline.folder.manifest.scorer_inputs)
+
+
+def extra_word_examples(hearing: Hearing, rated: Rated, index: int) -> Iterator[Example]:
+    """With one word taken out of the text, so that a repeat or a filler does not cost its neighbours their scores."""
+    recording, kept = rated.recording, [place for place in range(len(rated.words)) if place != index]
+    written = recording.text.split()
+    phones = recording.phones and tuple(recording.phones[place] for place in kept)
+    shorter = replace(recording, text=" ".join(written[place] for place in kept), phones=phones)
+    if reading := aligned(hearing, shorter):
+        others = replace(rated, words=tuple(rated.words[place] for place in kept), total=np.nan)
+        yield from rated_examples(others, reading, hearing.pipeline.folder.manifest.scorer_inputs)
 
 
 def native_examples(native: Miswritten, reading: AlignedReading, version: int) -> Iterator[Example]:
@@ -56,7 +67,8 @@ def native_examples(native: Miswritten, reading: AlignedReading, version: int) -
             if error := native.errors.get(index):
                 phones[np.flatnonzero(inputs.words == at)[error.start : error.end]] = _MISWRITTEN_PHONE
                 words[at] = _MISWRITTEN_WORD
-        yield Example(native.recording.speaker, inputs, phones, words, max(0.2, 1 - 1.5 * (1 - words.mean())))
+        sentence = max(0.2, 1 - 1.5 * (1 - words.mean())) if len(words) > 1 else np.nan
+        yield Example(native.recording.speaker, inputs, phones, words, sentence)
 
 
 def lone_word_examples(
@@ -76,7 +88,7 @@ def lone_word_examples(
     if other_word != alone.text and (unrelated := aligned(hearing, replace(alone, text=other_word), samples)):
         for _, inputs in _stretches(unrelated, version):
             phones = np.full(len(inputs.labels), np.nan)  # some match by chance
-            yield Example(recording.speaker, inputs, phones, np.array([_UNRELATED_WORD]), _UNRELATED_WORD)
+            yield Example(recording.speaker, inputs, phones, np.array([_UNRELATED_WORD]), np.nan)
 
 
 def _stretches(reading: AlignedReading, version: int) -> Iterator[tuple[Sequence[int], ScorerInputs]]:

@@ -1,7 +1,6 @@
-"""Fits everything that judges a recognizer's output: the refusal, the calibration and the scorer."""
+"""Fits everything that judges a recognizer's output: the calibration and the scorer."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from capl.analysis.sounds.calibration import Calibration, load_calibration
@@ -14,7 +13,6 @@ from capl.corpus.transcribed import Transcribed
 from capl.models.folder import CALIBRATION, DEFAULT_FOLDER, SCORER
 from capl.train.calibration import fit_calibration
 from capl.train.material import Material
-from capl.train.mismatch import fit_mismatch
 from capl.train.priors import fit_priors
 from capl.train.scorer import fit_scorer
 
@@ -43,7 +41,6 @@ def train_judges(
     assert isinstance(shipped, Calibration)
     calibration = fit_calibration(material.judged, fit_priors(material.judged, shipped.priors.rates), recognizer)
     scorer = fit_scorer(material.examples, recognizer)
-    mismatch = fit_mismatch(hearing, [rated.recording for rated in learners], natives)
-    pipeline.folder.copy_recognizer(folder, replace(pipeline.folder.manifest, mismatch=mismatch))
+    pipeline.folder.copy_recognizer(folder)
     calibration.save(folder / CALIBRATION)
     scorer.save(folder / SCORER)

@@ -52,7 +52,8 @@ def overall_score(words: Sequence[WordResult], predicted: float) -> float:
     mean = fmean(scores)
     from_words = 100 - _WORD_GAIN * (100 - mean)
     blend = _WORD_WEIGHT * from_words + (1 - _WORD_WEIGHT) * predicted
-    score = min(max(blend, mean - _MAX_BELOW, 0), mean + _MAX_ABOVE, 100)
+    is_one_word = len(scores) == 1  # the prediction is for sentences
+    score = mean if is_one_word else min(max(blend, mean - _MAX_BELOW, 0), mean + _MAX_ABOVE, 100)
     # Words that were left out earn nothing.
     skipped = sum(word.status == "skipped" for word in words)
     return round(score * len(scores) / (len(scores) + skipped), 1)

@@ -1,0 +1,83 @@
+"""Measures how like a text the heard phones are, by an edit distance in which a long gap has one price.
+
+The network's best path cannot tell, since it finds a few words of any text in any recording.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from capl.core.phones import BLANK, LABEL_OF, LABELS
+from capl.packs.sites import Form
+
+_KEPT, _ACCENTED, _ANY = 0.72, 0.15, 0.13  # a phone is heard as itself, as the pack's errors have it, or as any other
+_SLIP = 1.0  # the cost of a phone that is added or dropped
+_JUMP = 14.0  # of any length of speech that is not in the text, or of text that is passed over
+_EARLY_END = 3.0
+_SURE_END = 10.0  # by which an earlier end must beat the text's own; less would lose a last word after a skip
+
+
+class TextMatch(NamedTuple):
+    log_odds: float  # that this is a reading of the text, against the same reader saying something else
+    heard: int  # these three count phones
+    written: int
+    reached: int  # of the text, where the reading ends
+
+    @property
+    def likeness(self) -> float:
+        """For each phone that could have matched: about 2 for a reading of the text, and about 0 for another text."""
+        return self.log_odds / max(1, min(self.heard, self.written))
+
+
+def match_text(words: Sequence[Form], log_probs: np.ndarray) -> TextMatch:
+    labels = np.array([LABEL_OF[phone] for word in words for phone in word.pronunciation.phones], int)
+    heard = _heard_phones(log_probs)
+    counts = heard.sum(axis=0) + 1
+    against_chance = heard / (counts / counts.sum())
+    gains = np.log(_KEPT * against_chance + _ACCENTED * against_chance @ _accent(words).T + _ANY)
+    by_end = _best_matches(gains, labels)
+    whole, best = float(by_end[-1]), float(by_end.max())
+    reached = int(by_end.argmax()) if best - whole > _SURE_END else len(labels)
+    return TextMatch(max(whole, best - _EARLY_END), len(heard), len(labels), reached)
+
+
+def _heard_phones(log_probs: np.ndarray) -> np.ndarray:
+    """[phones, labels]: for each run of frames with one likeliest phone, how likely each phone is."""
+    probabilities = np.exp(log_probs, dtype=np.float64)
+    likeliest = probabilities.argmax(axis=1)
+    probabilities[:, BLANK] = 0
+    runs = itertools.groupby(range(len(likeliest)), likeliest.__getitem__)
+    sums = [probabilities[list(frames)].sum(axis=0) for label, frames in runs if label != BLANK]
+    return np.array([own / own.sum() for own in sums]).reshape(-1, len(LABELS))
+
+
+def _accent(words: Sequence[Form]) -> np.ndarray:
+    """[labels, labels]: an equal share for each phone that a site of these words puts in another's place."""
+    swaps = np.zeros((len(LABELS), len(LABELS)))
+    for word in words:
+        for site in word.sites:
+            if site.end == site.start + 1:
+                said = [LABEL_OF[outcome[0]] for outcome in site.outcomes if len(outcome) == 1]
+                swaps[LABEL_OF[word.pronunciation.phones[site.start]], said] = 1
+    return swaps / swaps.sum(axis=1, keepdims=True).clip(min=1)
+
+
+@njit(cache=True, nogil=True)
+def _best_matches(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The best score of all that was heard against each opening of the text. `gains` is [heard phones, labels]."""
+    best = -np.minimum(_SLIP * np.arange(len(labels) + 1), _JUMP)
+    off_text = np.full(len(best), -np.inf)  # the same for paths that are inside speech that is not in the text
+    for heard in gains:
+        matched = passing_over = one_shorter = -np.inf
+        for length in range(len(best)):
+            before = best[length]
+            off_text[length] = max(off_text[length], before - _JUMP)
+            passing_over = max(passing_over, one_shorter - _JUMP)
+            slipped = max(before, one_shorter) - _SLIP
+            best[length] = one_shorter = max(matched, slipped, off_text[length], passing_over)
+            if length < len(labels):
+                matched = before + heard[labels[length]]
+    return best
