@@ -14,6 +14,7 @@ from capl.core.phones import BLANK, LABEL_OF, LABELS
 from capl.packs.sites import Form
 
 _KEPT, _ACCENTED, _ANY = 0.72, 0.15, 0.13  # a phone is heard as itself, as the pack's errors have it, or as any other
+_TEMPERATURE, _BLANK_SHARE = 1.5, 0.5  # the recognizer is too sure, and passes over a faint phone
 _SLIP = 1.0  # the cost of a phone that is added or dropped
 _JUMP = 14.0  # of any length of speech that is not in the text, or of text that is passed over
 _EARLY_END = 3.0
@@ -46,7 +47,8 @@ def match_text(words: Sequence[Form], log_probs: np.ndarray) -> TextMatch:
 
 def _heard_phones(log_probs: np.ndarray) -> np.ndarray:
     """[phones, labels]: for each run of frames with one likeliest phone, how likely each phone is."""
-    probabilities = np.exp(log_probs, dtype=np.float64)
+    probabilities = np.exp(log_probs / _TEMPERATURE, dtype=np.float64)
+    probabilities[:, BLANK] *= _BLANK_SHARE
     likeliest = probabilities.argmax(axis=1)
     probabilities[:, BLANK] = 0
     runs = itertools.groupby(range(len(likeliest)), likeliest.__getitem__)

@@ -19,8 +19,8 @@ _MAX_DAMAGE = 0.75
 _LEAST_VOWEL = 0.2  # its probability, in the likeliest frame
 _SPARE_WORDS, _WORDS_A_SECOND = 300, 8
 _BARELY_BEGUN = 1 / 3  # of the text
-_LEAST_LIKENESS = 0.38  # under 2 in 100 wrong sentences reach it
-_LEAST_STRICT_LIKENESS = 0.15  # for a recognizer with no lenient head, which hears less of an accented text
+_LEAST_LIKENESS = 0.45  # about 2 in 100 wrong sentences reach it
+_LEAST_STRICT_LIKENESS = 0.25  # for a recognizer with no lenient head, which hears less of an accented text
 _SPARE_PHONES = 40  # beside a short text
 
 _TOO_NOISY = "the recording is too noisy to judge; find a quieter place or move closer to the microphone"

@@ -48,17 +48,6 @@ def cut_word_examples(hearing: Hearing, rated: Rated, reading: AlignedReading, i
         yield from rated_examples(word, cut, hearing.pipeline.folder.manifest.scorer_inputs)
 
 
-def extra_word_examples(hearing: Hearing, rated: Rated, index: int) -> Iterator[Example]:
-    """With one word taken out of the text, so that a repeat or a filler does not cost its neighbours their scores."""
-    recording, kept = rated.recording, [place for place in range(len(rated.words)) if place != index]
-    written = recording.text.split()
-    phones = recording.phones and tuple(recording.phones[place] for place in kept)
-    shorter = replace(recording, text=" ".join(written[place] for place in kept), phones=phones)
-    if reading := aligned(hearing, shorter):
-        others = replace(rated, words=tuple(rated.words[place] for place in kept), total=np.nan)
-        yield from rated_examples(others, reading, hearing.pipeline.folder.manifest.scorer_inputs)
-
-
 def native_examples(native: Miswritten, reading: AlignedReading, version: int) -> Iterator[Example]:
     """Full marks but for the miswritten words, so that a native voice is no excuse for a wrong phone."""
     for indices, inputs in _stretches(reading, version):

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from capl.alignment.align import is_short
 from capl.audio.augment import augment, cut_to_8_khz
 from capl.core.progress import track
 from capl.corpus.cases import Case
@@ -14,14 +13,7 @@ from capl.corpus.own_packs import OwnPacks
 from capl.corpus.recording import Recording, load_some
 from capl.corpus.speechocean import Rated
 from capl.corpus.transcribed import Transcribed
-from capl.train.examples import (
-    Example,
-    cut_word_examples,
-    extra_word_examples,
-    lone_word_examples,
-    native_examples,
-    rated_examples,
-)
+from capl.train.examples import Example, cut_word_examples, lone_word_examples, native_examples, rated_examples
 from capl.train.judged import Judged, judge_case, judge_miswritten, judge_native, judge_transcribed
 from capl.train.miswriting import Miswritten, miswrite
 
@@ -30,7 +22,7 @@ _NATIVE_WEIGHT, _MISWRITTEN_WEIGHT, _CASE_WEIGHT, _SWAP_WEIGHT = 0.6, 0.6, 1.0, 
 _US_NATIVE_WEIGHT, _NARROW_WEIGHT, _ROOM_WEIGHT = 4.0, 5.0, 4.0
 _MISWRITTEN_SHARE = 0.25
 _ROOM_EVERY = 4  # of the transcribed recordings, and twice as many of the natives'
-_CUT_WORD_EVERY, _EXTRA_WORD_EVERY = 4, 2
+_CUT_WORD_EVERY = 4
 _TALKERS = 30
 
 
@@ -53,8 +45,6 @@ class Material:
                 if number % _CUT_WORD_EVERY == 0:
                     index = int(rng.choice(list(reading.parts)))
                     self.examples += cut_word_examples(self.hearing, rated, reading, index)
-                if number % _EXTRA_WORD_EVERY == 1 and not is_short(reading.words):
-                    self.examples += extra_word_examples(self.hearing, rated, int(rng.integers(len(rated.words))))
 
     def add_natives(self, natives: Sequence[Recording]) -> None:
         """Each as it is and under a miswritten text, and some in another room."""

@@ -17,7 +17,7 @@ _SENTENCES = 24  # in a batch
 _RATE = 3e-3
 _DECAY = 0.1
 _DROPOUT = 0.1
-_EMBEDDING_DROPOUT = 0.4
+_EMBEDDING_DROPOUT = 0.6
 _LOSS_WEIGHTS = (1.0, 1.0, 1.0)  # phones, words, sentences
 
 
