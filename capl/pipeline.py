@@ -51,6 +51,7 @@ class Pipeline:
     def __init__(self, options: Options) -> None:
         setup = Setup.load(options)
         self.options, self.plugins, self.pack, self.folder = options, setup.plugins, setup.pack, setup.folder
+        self._is_lenient = bool(self.folder.file(LENIENT_HEAD))
         self.finder = SiteFinder(self.pack.errors)
         self.dictionary = Dictionary(options.lexicon, options.encoding, self.pack.names)
         self._analyses = [kind(setup) for kind in ANALYSES]
@@ -113,7 +114,7 @@ class Pipeline:
         return AlignedReading(prepared.text, prepared.words, prepared.samples, speech, emissions, alignment)
 
     def analyse(self, reading: AlignedReading) -> Assessment:
-        check_reading(reading, is_lenient=bool(self.folder.file(LENIENT_HEAD)))
+        check_reading(reading, self._is_lenient)
         result = Assessment(
             text=reading.text,
             duration=round(reading.speech.duration, 3),

@@ -13,18 +13,13 @@ from capl.alignment.network import EXTRA, Network, Place
 from capl.alignment.timing import held_until
 from capl.alignment.viterbi import viterbi
 from capl.core.costs import Costs
-from capl.core.phones import BLANK, LABELS
+from capl.core.phones import BLANK
 
 REACH = 8  # frames beyond a word's own phones in which forward-backward looks
 
 _WILDCARD_COST = 0.5  # a frame, so that one wildcard does not cover a run of phones for free
 _SILENCE_COST = 0.5  # a silent frame inside a word, so that a filler after a pause is no added vowel
 _CLOSURE_FRAMES = 8  # a stop's closure is silent for up to this long, free of charge
-
-
-def likeliest_phones(log_probs: np.ndarray) -> list[str]:
-    """What the recognizer hears by itself, with no text to go by."""
-    return [LABELS[label] for label, _ in itertools.groupby(log_probs.argmax(axis=1).tolist()) if label != BLANK]
 
 
 def _viterbi_emissions(log_probs: np.ndarray, silent: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from capl.alignment.align import Alignment, SpokenWord
-from capl.alignment.paths import likeliest_phones
 from capl.audio.conditions import Conditions, is_narrow
 from capl.audio.contours import Contours, measure_contours
 from capl.audio.speech import Speech
 from capl.core.emissions import Emissions
 from capl.core.frames import FRAME
+from capl.core.phones import BLANK, LABELS
 from capl.core.positions import positions
 from capl.core.result import Span
 from capl.text.words import Word
@@ -67,7 +67,8 @@ class AlignedReading(Prepared):
     def phones_heard(self, start_frame: float = 0, end_frame: float | None = None) -> list[str]:
         """What the recognizer hears by itself, with no text to go by."""
         frames = slice(int(start_frame), None if end_frame is None else int(end_frame))
-        return likeliest_phones(self.emissions.log_probs[frames])
+        best = self.emissions.log_probs[frames].argmax(axis=1).tolist()
+        return [LABELS[label] for label, _ in itertools.groupby(best) if label != BLANK]
 
     def span(self, start_frame: float, end_frame: float) -> Span:
         start = self.speech.original_time(start_frame * FRAME)

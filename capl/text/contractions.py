@@ -5,6 +5,7 @@ import re
 from capl.core.phones import CLASSES
 from capl.text.classes import word_class
 from capl.text.dictionary import Dictionary
+from capl.text.endings import with_ending
 from capl.text.phrases import Phrases
 from capl.text.place import Place
 from capl.text.pronunciation import Change, Pronunciation
@@ -61,12 +62,12 @@ def _shrunk(word: Pronunciation, before: str, dictionary: Dictionary) -> list[Ch
     changes: list[Change] = [(0, last, ())]  # only the last sound is left
     if word.phones[0] in CLASSES["glide"]:  # "it'll" and "it'd" keep a vowel
         changes.append((0, 1, ()))
-    if word.phones[last] == "Z" and _ends_voiceless(before, dictionary):  # "it's", but "he's" keeps its Z
+    if word.phones[last] == "Z" and _takes_voiceless_s(before, dictionary):  # "it's", but "he's" keeps its Z
         changes.append((last, last + 1, ("S",)))
     return changes
 
 
-def _ends_voiceless(written: str, dictionary: Dictionary) -> bool:
+def _takes_voiceless_s(written: str, dictionary: Dictionary) -> bool:
     if not re.fullmatch("[a-z]+", written):
         return False
-    return dictionary.pronounce(written)[0].phones[-1] in CLASSES["voiceless"] - CLASSES["sibilant"]
+    return with_ending(dictionary.pronounce(written)[0], "'s").phones[-1] == "S"
