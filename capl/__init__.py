@@ -1,7 +1,11 @@
 """English pronunciation diagnosis. Everything named here is the public API; see docs/api.md."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+# These libraries read their switch once, as they are imported. Worker processes inherit it.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 if TYPE_CHECKING:
     from capl.alignment.reading import AlignedReading as AlignedReading

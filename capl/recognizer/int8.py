@@ -15,7 +15,7 @@ _LEAST_OUTPUTS = 64  # a smaller layer is a head's last, whose rounding nothing 
 
 
 def to_int8(module: nn.Module) -> None:
-    onnxruntime.disable_telemetry_events()
+    onnxruntime.disable_telemetry_events()  # for a program that imported it before capl
     for parent in list(module.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, Dense) and len(layer.weight) >= _LEAST_OUTPUTS:
