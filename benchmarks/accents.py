@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from capl.bench.running import Bench
-from capl.bench.stability import marked_share
-from capl.bench.transcribed import summary
 from capl.core.options import DEFAULT_L1, Options
 from capl.core.result import Assessment
 from capl.corpus.readers import read_corpus
-from capl.experiment.data import Data
+from capl.lab.bench.running import Bench
+from capl.lab.bench.stability import marked_share
+from capl.lab.bench.transcribed import summary
+from capl.lab.experiment.data import Data
 from capl.packs.languages import NO_L1
 
 ACCENTS = ("us", "gb", "either")

@@ -14,20 +14,20 @@ import typer
 
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.analysis.sounds.calibration import Calibration
-from capl.bench.running import Outcome
-from capl.bench.transcribed import summary
-from capl.bench.trials import phone_trials
 from capl.core.positions import positions
 from capl.core.result import Assessment
 from capl.corpus.transcribed import Transcribed
 from capl.corrections.order import review_order
-from capl.experiment.cached import aligned
-from capl.experiment.data import Data
-from capl.train.decisions import stage
-from capl.train.decisions.adapt import adapt
-from capl.train.decisions.labelled import UNKNOWN, Labelled, from_transcription
-from capl.train.evidence import L2_ARCTIC, read_evidence
-from capl.train.work import Work
+from capl.lab.bench.running import Outcome
+from capl.lab.bench.transcribed import summary
+from capl.lab.bench.trials import phone_trials
+from capl.lab.experiment.cached import aligned
+from capl.lab.experiment.data import Data
+from capl.lab.train.decisions import stage
+from capl.lab.train.decisions.adapt import adapt
+from capl.lab.train.decisions.labelled import UNKNOWN, Labelled, from_transcription
+from capl.lab.train.evidence import L2_ARCTIC, read_evidence
+from capl.lab.train.work import Work
 
 _SENTENCES, _SOUNDS = 30, 300
 

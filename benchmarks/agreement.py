@@ -12,8 +12,8 @@ from capl.audio.augment import noise_without_speech
 from capl.core.frames import RATE
 from capl.core.result import Assessment
 from capl.corpus.recording import Recording
-from capl.experiment.cached import CachedPipeline
-from capl.experiment.data import Data
+from capl.lab.experiment.cached import CachedPipeline
+from capl.lab.experiment.data import Data
 from capl.text.word_classes import is_function_word
 
 # What the archive's passage says, and what we write in its place.

@@ -11,7 +11,7 @@ from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_L1, Options
 from capl.core.result import Assessment
 from capl.corpus.recording import Recording
-from capl.experiment.cached import CachedPipeline
+from capl.lab.experiment.cached import CachedPipeline
 from capl.pipeline import Pipeline
 
 Figures = Iterator[tuple[str, float]]  # each name comes once for each trial

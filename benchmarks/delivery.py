@@ -12,7 +12,7 @@ from capl.core.progress import track
 from capl.core.result import Assessment
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
-from capl.experiment.cached import CachedPipeline
+from capl.lab.experiment.cached import CachedPipeline
 from capl.packs.pack import STRESS
 
 # Chosen here by spelling alone, so that the benchmark does not ask capl where a phrase goes on.

@@ -11,8 +11,8 @@ from praatio import textgrid
 import capl
 from capl.audio.decoding import load_audio
 from capl.core.frames import RATE
+from capl.lab.train.drill_words import summary, trials, verdict_on
 from capl.packs.pairs import minimal_pairs, practice_words
-from capl.train.drill_words import summary, trials, verdict_on
 from capl.web.drills import Drills, Focus
 
 SHORTEST = 0.25  # seconds; a word in a drill is not hurried

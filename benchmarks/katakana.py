@@ -16,7 +16,7 @@ from benchmarks.common import load
 from capl.core.phones import VOWELS
 from capl.corpus.layouts.manifests import table_recording
 from capl.corpus.tables import read_table
-from capl.experiment.cached import assess_or_none
+from capl.lab.experiment.cached import assess_or_none
 from capl.pipeline import Pipeline
 from capl.voices import load_voice
 from capl.voices.accents import Accent

@@ -9,12 +9,12 @@ import numpy as np
 import typer
 
 from capl.analysis.level.tally import Tally
-from capl.bench.running import Bench
 from capl.core.options import Options
 from capl.core.result import Assessment
 from capl.corpus.ratings import rubric_level
 from capl.corpus.recording import Recording
-from capl.experiment.data import Data
+from capl.lab.bench.running import Bench
+from capl.lab.experiment.data import Data
 
 CHANGE = 2.6  # margins, beyond which a report calls a change real
 

@@ -10,7 +10,7 @@ from capl.core.progress import track
 from capl.core.result import Assessment
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
-from capl.experiment.cached import CachedPipeline
+from capl.lab.experiment.cached import CachedPipeline
 from capl.text.classes import word_class
 from capl.text.dictionary import Dictionary
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import typer
 
 from capl.corpus.transcribed import Transcribed, label_words, rows_by_reading
-from capl.drafting.sample import Case, transcribed_sample
-from capl.experiment.data import Data
+from capl.lab.drafting.sample import Case, transcribed_sample
+from capl.lab.experiment.data import Data
 from capl.packs.hooks import Plugins
 from capl.packs.languages import NO_L1
 from capl.packs.pack import Pack

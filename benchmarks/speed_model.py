@@ -10,7 +10,7 @@ from capl.audio.augment import add_noise, looped, narrow_band, noise_without_spe
 from capl.audio.playback import MODEL_FILE, Playback, loud_steps
 from capl.audio.spectrum import log_mel
 from capl.core.frames import RATE
-from capl.experiment.data import Data
+from capl.lab.experiment.data import Data
 
 _NATIVES, _LEARNERS = 130, 370
 _SPEEDS = {"right": (0.87, 1.12), "slowed": (0.33, 0.68), "quickened": (1.45, 3.0)}

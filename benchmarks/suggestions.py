@@ -7,12 +7,12 @@ from pathlib import Path
 
 import typer
 
-from capl.bench.running import Bench
 from capl.core.options import Options
 from capl.corpus.transcribed import Transcribed
-from capl.drafting.sample import Case, Sample, heard_sample, transcribed_sample
-from capl.drafting.suggest import suggest
-from capl.experiment.data import Data
+from capl.lab.bench.running import Bench
+from capl.lab.drafting.sample import Case, Sample, heard_sample, transcribed_sample
+from capl.lab.drafting.suggest import suggest
+from capl.lab.experiment.data import Data
 from capl.packs.languages import NO_L1
 from capl.packs.sites import error_variants
 from capl.packs.spelling import parse_rule

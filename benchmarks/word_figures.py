@@ -11,13 +11,13 @@ import typer
 from capl.analysis.words.fit import TREES, fit_model
 from capl.analysis.words.model import LOGISTIC
 from capl.analysis.words.reasons import MARKED
-from capl.bench.words import FEATURE_SETS, fifths, word_figures
 from capl.corpus.listeners import read_listeners
-from capl.experiment.data import Data
-from capl.experiment.word_data import word_data
-from capl.train.words.labels import labelled
-from capl.train.words.stage import TEXT_ALONE, WITH_AUDIO
-from capl.train.work import Work
+from capl.lab.bench.words import FEATURE_SETS, fifths, word_figures
+from capl.lab.experiment.data import Data
+from capl.lab.experiment.word_data import word_data
+from capl.lab.train.words.labels import labelled
+from capl.lab.train.words.stage import TEXT_ALONE, WITH_AUDIO
+from capl.lab.train.work import Work
 
 NATIVE_SENTENCES = 60
 MODELS = [(name, wanted, tree) for name, wanted in FEATURE_SETS.items() for tree in TREES]

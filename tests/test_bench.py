@@ -8,12 +8,12 @@ from factories import deaf_pipeline, make_result
 from praatio import textgrid
 from toy_data import toy_speechocean
 
-from capl.bench import metrics
-from capl.bench.detection import figures_by_labels
 from capl.core.errors import CaplError
 from capl.corpus.cases import Case, Label, labelled_cases, transcribed_case
 from capl.corpus.l2arctic import read_l2_arctic
 from capl.corpus.recording import Recording
+from capl.lab.bench import metrics
+from capl.lab.bench.detection import figures_by_labels
 
 
 def test_metrics():

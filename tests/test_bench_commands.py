@@ -10,11 +10,11 @@ from toy_data import toy_data
 
 from capl.audio.augment import Surroundings, room_response
 from capl.audio.decoding import encode
-from capl.bench.headlines import beside_last_release
-from capl.bench.running import Bench
-from capl.bench.stability import CONDITIONS, degraded, movement
 from capl.corpus.recording import Recording
 from capl.corpus.transcribed import Transcribed
+from capl.lab.bench.headlines import beside_last_release
+from capl.lab.bench.running import Bench
+from capl.lab.bench.stability import CONDITIONS, degraded, movement
 from capl.models.folder import CALIBRATION, DEFAULT_FOLDER
 
 
@@ -82,7 +82,7 @@ def test_stability_keeps_learners_and_natives_apart(run, tmp_path):
 
 @pytest.mark.slow
 def test_words_alone_are_spoken_once(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("capl.bench.alone._COMMONEST", 0)
+    monkeypatch.setattr("capl.lab.bench.alone._COMMONEST", 0)
     arguments = (
         "bench",
         "alone",
@@ -95,7 +95,7 @@ def test_words_alone_are_spoken_once(run, tmp_path, monkeypatch):
         1,
     )
     assert run(*arguments, "--cache", tmp_path).code == 0
-    monkeypatch.setattr("capl.bench.alone._speaker", lambda name: None)
+    monkeypatch.setattr("capl.lab.bench.alone._speaker", lambda name: None)
     assert run(*arguments, "--cache", tmp_path, "-o", tmp_path).code == 0
     figures = json.loads((tmp_path / "alone.json").read_text())["flite:rms"]
     assert (figures["words"], figures["partners"]) == (4, 2) and figures["partner_marked"] > 0

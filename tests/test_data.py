@@ -6,7 +6,7 @@ from conftest import LEARNER, NATIVE, write_table
 from scipy.io import savemat
 
 from capl.core.errors import CaplError
-from capl.experiment.data import Data
+from capl.lab.experiment.data import Data
 
 
 def put(path, content=""):

@@ -13,11 +13,11 @@ from capl.analysis.delivery import ScoreInputs
 from capl.core.frames import FRAME, RATE
 from capl.core.options import Options
 from capl.core.result import Span
+from capl.lab.train.delivery.curves import Marked, fit_curves
 from capl.models.folder import ModelFolder
 from capl.pipeline import Pipeline
 from capl.text.phrasing import joints
 from capl.text.words import read_words
-from capl.train.delivery.curves import Marked, fit_curves
 
 
 def joint_at_bar(marked_text, dictionary):

@@ -3,11 +3,11 @@
 import pytest
 
 from capl import CaplError
-from capl.experiment.data import Data
+from capl.lab.experiment.data import Data
+from capl.lab.train.graph import Stage, run_stages
+from capl.lab.train.work import Work
 from capl.models.provenance import restamp, statuses
 from capl.models.storage import write_json
-from capl.train.graph import Stage, run_stages
-from capl.train.work import Work
 
 
 def stage(name, after=(), value=0, setting=0, data=()):

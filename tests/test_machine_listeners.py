@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from conftest import NATIVE, NATIVE_TEXT
 
-from capl.experiment.data import Data
-from capl.train.words import listeners
-from capl.train.words.labels import HEARD, ITEMS, Item, labelled
-from capl.train.work import Work
+from capl.lab.experiment.data import Data
+from capl.lab.train.words import listeners
+from capl.lab.train.words.labels import HEARD, ITEMS, Item, labelled
+from capl.lab.train.work import Work
 
 
 def write_items(folder, items):
@@ -39,7 +39,7 @@ def test_a_killed_stage_listens_only_to_what_is_left(tmp_path, monkeypatch):
         heard.append(len(sentences))
         return [[0.5] * len(words) for words in sentences]
 
-    monkeypatch.setattr("capl.train.words.whisper.Whisper", lambda size: listen)
+    monkeypatch.setattr("capl.lab.train.words.whisper.Whisper", lambda size: listen)
     monkeypatch.setattr(listeners, "PANEL", (("base", True),))
     with pytest.raises(KeyboardInterrupt):
         listeners.run(Work(Data(), tmp_path))
@@ -49,7 +49,7 @@ def test_a_killed_stage_listens_only_to_what_is_left(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_words_are_cut_at_their_quietest_edges():
-    from capl.train.words.listener_items import cut_words
+    from capl.lab.train.words.listener_items import cut_words
 
     clips = cut_words([Item("learner", str(NATIVE), NATIVE_TEXT, "s", "ja")], 2)
     assert [clip.item.kind for clip in clips] == ["cut"] * 2

@@ -9,10 +9,10 @@ from serving import serving, use_stand_ins
 
 from capl.audio.decoding import encode, load_audio
 from capl.core.frames import RATE
+from capl.lab.train.drill_words import trials
 from capl.packs.hooks import Plugins
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
-from capl.train.drill_words import trials
 from capl.voices.model_voice import VOICES, ModelVoice, _styles
 from capl.web.app import create_app
 from capl.web.drills import Drills

@@ -232,7 +232,10 @@ def test_the_example_package_installs_and_runs(tmp_path):
 
 def test_the_engine_names_no_first_language():
     files = [path for path in (ROOT / "capl").rglob("*") if path.suffix in (".py", ".html", ".js")]
-    recipe = {ROOT / "capl/train", ROOT / "capl/experiment"}  # it fits the shipped packs, and names their corpora
+    recipe = {
+        ROOT / "capl/lab/train",
+        ROOT / "capl/lab/experiment",
+    }  # it fits the shipped packs, and names their corpora
     recipe.add(ROOT / "capl/corpus/japanese_words.py")
     files = [path for path in files if recipe.isdisjoint([path, *path.parents])]
     assert files and not [path for path in files if "japan" in path.read_text("utf-8").lower()]

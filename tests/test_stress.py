@@ -9,10 +9,10 @@ from capl.analysis.stress.accepted import accepted_syllables
 from capl.analysis.stress.inputs import StressInputs
 from capl.analysis.stress.model import StressModel
 from capl.analysis.stress.sites import stress_sites
-from capl.bench.stress import moved_reference_cases
 from capl.corpus.recording import Recording
+from capl.lab.bench.stress import moved_reference_cases
+from capl.lab.train.delivery.prominence import Example, fit_prominence
 from capl.text.pronunciation import Pronunciation
-from capl.train.delivery.prominence import Example, fit_prominence
 from capl.voices import load_voice
 
 

@@ -15,19 +15,19 @@ from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.analysis.sounds.changes import CONTEXTS
 from capl.core.options import Options
 from capl.core.phones import LABEL_OF
-from capl.experiment.data import Data
+from capl.lab.experiment.data import Data
+from capl.lab.train import recipe
+from capl.lab.train.decisions.adapt import adapt
+from capl.lab.train.decisions.labelled import all_right
+from capl.lab.train.encoder import fit
+from capl.lab.train.encoder.losses import corrected
+from capl.lab.train.graph import run_stages
+from capl.lab.train.speech.labels import Labelled, LabelledWord
+from capl.lab.train.speech.splicing import SplicedVoice
+from capl.lab.train.work import Work
 from capl.models.folder import CALIBRATION, DEFAULT_FOLDER, RECOGNIZER
 from capl.packs.rules import parse_rule
 from capl.recognizer.weights import read_tensors
-from capl.train import recipe
-from capl.train.decisions.adapt import adapt
-from capl.train.decisions.labelled import all_right
-from capl.train.encoder import fit
-from capl.train.encoder.losses import corrected
-from capl.train.graph import run_stages
-from capl.train.speech.labels import Labelled, LabelledWord
-from capl.train.speech.splicing import SplicedVoice
-from capl.train.work import Work
 from capl.voices.accents import Accent
 
 
@@ -164,7 +164,7 @@ def test_a_splice_takes_the_speakers_own_sound():
 
 _FORKS_AFTER_USING_THREADS = """
 import torch
-from capl.experiment.parallel import in_processes
+from capl.lab.experiment.parallel import in_processes
 torch.set_num_threads(2)
 values = torch.ones(1_000_000)
 values.log()

@@ -8,14 +8,14 @@ from conftest import NATIVE, NATIVE_TEXT, write_table
 from factories import deaf_pipeline, make_reading
 
 from capl.analysis.level.model import LevelModel
-from capl.bench.running import Bench
-from capl.bench.transcribed import by_group, mistakes, transcribed_figures
 from capl.core.errors import CaplError
 from capl.core.options import Options
 from capl.core.result import SiteResult
 from capl.corpus.transcribed import match_phones, pair_labels, read_transcribed
-from capl.experiment.own_packs import OwnPacks
-from capl.train.levels.japanese_means import with_japanese_means
+from capl.lab.bench.running import Bench
+from capl.lab.bench.transcribed import by_group, mistakes, transcribed_figures
+from capl.lab.experiment.own_packs import OwnPacks
+from capl.lab.train.levels.japanese_means import with_japanese_means
 
 HEADER = ("speaker", "word", "spelling", "phone", "expected", "said", "verdict")
 TEXT = "Please bring the very thick book for him."

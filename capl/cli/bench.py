@@ -15,7 +15,7 @@ from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, O
 from capl.packs.hooks import Plugins
 
 if TYPE_CHECKING:
-    from capl.bench.tables import Table
+    from capl.lab.bench.tables import Table
 
 app = group("Measure detection, scores, stability, free speech, levels, word intelligibility and speed.")
 
@@ -47,7 +47,7 @@ def measure_detection(
     options: Options, *, cache: Path | None = None, output: Path | None = None, jobs: int = 1, **given: Any
 ) -> None:
     """`given` holds the fields of `Sources`."""
-    from capl.bench import sources
+    from capl.lab.bench import sources
 
     _show(sources.measure_detection(options, sources.Sources(**given), cache, output, jobs))
 
@@ -68,10 +68,10 @@ def headlines(
 ) -> None:
     """Print every headline figure beside the last release's."""
     from capl import __version__
-    from capl.bench.headlines import PARTS, Headlines, beside_last_release
-    from capl.bench.running import Bench
-    from capl.bench.tables import save_figures
-    from capl.experiment.data import Data
+    from capl.lab.bench.headlines import PARTS, Headlines, beside_last_release
+    from capl.lab.bench.running import Bench
+    from capl.lab.bench.tables import save_figures
+    from capl.lab.experiment.data import Data
 
     model, cache = _of_work(work, model, cache)
     bench, figures = Bench(Options(model=model, device=device), cache, jobs), {}
@@ -156,10 +156,10 @@ def scores(
     device: opt.Device = "auto",
 ) -> None:
     """Compare the scores with those of speechocean762's experts."""
-    from capl.bench.running import Bench
-    from capl.bench.scores import bench_scores, score_tables
-    from capl.bench.tables import save_figures
     from capl.corpus.speechocean import read_rated
+    from capl.lab.bench.running import Bench
+    from capl.lab.bench.scores import bench_scores, score_tables
+    from capl.lab.bench.tables import save_figures
 
     corpus = read_rated(split)
     bench = Bench(Options(l1, tuple(plugin or ()), model, device, accent=accent), cache, jobs)
@@ -189,9 +189,9 @@ def stability(
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure how far marks, scores and levels move under rooms, noise, codecs and tiny changes of speed."""
-    from capl.bench.running import Bench
-    from capl.bench.stability import CONDITIONS, measure_stability, read_readings, stability_tables, with_sounds
-    from capl.bench.tables import save_figures
+    from capl.lab.bench.running import Bench
+    from capl.lab.bench.stability import CONDITIONS, measure_stability, read_readings, stability_tables, with_sounds
+    from capl.lab.bench.tables import save_figures
 
     items, place = read_readings(corpus, transcribed, native, encoding, sheet)
     bench = Bench(Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent), cache, jobs)
@@ -212,9 +212,9 @@ def alone(
     device: opt.Device = "auto",
 ) -> None:
     """Measure words said alone by synthetic voices: right ones with no mark, and a minimal partner marked."""
-    from capl.bench.alone import words_alone
-    from capl.bench.running import Bench
-    from capl.bench.tables import save_figures, table_of
+    from capl.lab.bench.alone import words_alone
+    from capl.lab.bench.running import Bench
+    from capl.lab.bench.tables import save_figures, table_of
 
     with TemporaryDirectory() as scratch:
         folder = cache or Path(scratch)
@@ -236,9 +236,9 @@ def free(
     device: opt.Device = "auto",
 ) -> None:
     """Measure free speech, on read speech whose text is withheld."""
-    from capl.bench.free import CORPORA, FreeSpeechBench
-    from capl.bench.tables import Table, save_figures
-    from capl.experiment.data import Data
+    from capl.lab.bench.free import CORPORA, FreeSpeechBench
+    from capl.lab.bench.tables import Table, save_figures
+    from capl.lab.experiment.data import Data
 
     (corpora := Data(data)).require({"free": CORPORA})
     options = Options(model=model, device=device, transcriber=transcriber)
@@ -263,9 +263,9 @@ def speed(
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure a batch's throughput and memory, each step's share, and how a GPU's results differ from the CPU's."""
-    from capl.bench.speed import measure_speed, speed_tables
-    from capl.bench.tables import save_figures
     from capl.corpus.readers import read_corpus
+    from capl.lab.bench.speed import measure_speed, speed_tables
+    from capl.lab.bench.tables import save_figures
 
     recordings = read_corpus(corpus, encoding, sheet=sheet)
     limit = limit or (250 if device == "cpu" else len(recordings))
@@ -287,8 +287,8 @@ def levels(
     sheet: opt.Sheet = None,
 ) -> None:
     """Correlate each variant of the level model with each rater, closed and leaving one speaker out."""
-    from capl.bench.levels import measure_levels
-    from capl.experiment.rated_counts import read_rated_counts
+    from capl.lab.bench.levels import measure_levels
+    from capl.lab.experiment.rated_counts import read_rated_counts
 
     counted, rated = read_rated_counts(counts, ratings, Plugins(plugin or ()), encoding, sheet)
     _show(measure_levels(counted, rated, normalise, output, speaker, error))

@@ -52,9 +52,9 @@ def words(
     """Measure the prediction of word intelligibility against listeners."""
     from pydantic_core import to_json
 
-    from capl.bench.words import bench_words
     from capl.corpus.listeners import read_listeners
-    from capl.experiment.cached import CachedPipeline
+    from capl.lab.bench.words import bench_words
+    from capl.lab.experiment.cached import CachedPipeline
     from capl.pipeline import Pipeline
 
     heard = read_listeners(table, True, encoding, proficiency, sheet)

@@ -12,7 +12,7 @@ from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, Options
 
 if TYPE_CHECKING:
-    from capl.train.work import Work
+    from capl.lab.train.work import Work
 
 app = group("Fit every model from data, or one of them on your own.")
 
@@ -39,11 +39,11 @@ def everything(
     device: opt.Device = "auto",
 ) -> None:
     """Fit every model. Only the stages whose inputs have changed run, and a killed run resumes."""
-    from capl.experiment.data import Data
+    from capl.lab.experiment.data import Data
+    from capl.lab.train import recipe
+    from capl.lab.train.graph import run_stages
+    from capl.lab.train.work import Work
     from capl.models.folder import ModelFolder
-    from capl.train import recipe
-    from capl.train.graph import run_stages
-    from capl.train.work import Work
 
     if install and until:
         raise CaplError("--install needs every stage; drop --until")
@@ -102,10 +102,10 @@ def splices(
 ) -> None:
     """Splice errors into native speech, labelled as spoken."""
     from capl.corpus.readers import read_corpus
+    from capl.lab.train.speech.labels import label_natives
+    from capl.lab.train.speech.splicing import spliced_phrases
     from capl.models.folder import ModelFolder
     from capl.recognizer.load import load_recognizer
-    from capl.train.speech.labels import label_natives
-    from capl.train.speech.splicing import spliced_phrases
     from capl.voices.synthesis import write_speech
 
     natives = label_natives(load_recognizer(ModelFolder.find(model), device), read_corpus(native))
@@ -115,9 +115,9 @@ def splices(
 
 def _work(output: Path, options: Options, cache: Path | None, **given: list[Path] | None) -> "Work":
     """For a user's own corpora, with `output` as its folder. A model there is replaced only if it is the chosen one."""
-    from capl.experiment.data import Data
+    from capl.lab.experiment.data import Data
+    from capl.lab.train.work import Work
     from capl.models.folder import ModelFolder
-    from capl.train.work import Work
 
     start = ModelFolder.find(options.model).path
     if not options.model or output.resolve() != start.resolve():
@@ -146,7 +146,7 @@ def recognizer(
     device: opt.Device = "auto",
 ) -> None:
     """Go on training the shipped recognizer, on your own speech."""
-    from capl.train.recipe import train_recognizer
+    from capl.lab.train.recipe import train_recognizer
 
     train_recognizer(
         _work(output, Options(device=device), cache, natives=[native], learners=[learner], spoken=spoken), epochs
@@ -173,7 +173,7 @@ def scorer(
     device: opt.Device = "auto",
 ) -> None:
     """Fit a recognizer's calibration, scores, stress, fluency and prosody. The folder then serves as --model."""
-    from capl.train.recipe import DELIVERY, SCORING, refit
+    from capl.lab.train.recipe import DELIVERY, SCORING, refit
 
     given = {"natives": [native], "learners": [learner], "labelled": labelled, "transcribed": list(transcribed or ())}
     refit((*SCORING, *DELIVERY), _work(output, Options(l1, tuple(plugin or ()), model, device), cache, **given))
@@ -190,8 +190,8 @@ def delivery(
     device: opt.Device = "auto",
 ) -> None:
     """Fit only word stress, fluency and prosody, on a model's own calibration and scorer."""
+    from capl.lab.train.recipe import DELIVERY, refit
     from capl.models.folder import CALIBRATION, SCORER
-    from capl.train.recipe import DELIVERY, refit
 
     work = _work(output, Options(model=model, device=device), cache, natives=[native], learners=[learner])
     refit(DELIVERY, work, kept=(CALIBRATION, SCORER))
@@ -214,8 +214,8 @@ def adapt(
 ) -> None:
     """Adapt what is marked to your own labels. The folder then serves as --model."""
     from capl.corpus.transcribed import read_transcribed
+    from capl.lab.train.decisions.adapt import Labels, adapt_model, from_corrections
     from capl.pipeline import Pipeline
-    from capl.train.decisions.adapt import Labels, adapt_model, from_corrections
 
     if corrections == bool(transcribed) or (transcribed and len(sources) > 1):
         raise CaplError("give one corpus with --transcribed TABLE, or --corrections and one or more batch folders")

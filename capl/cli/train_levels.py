@@ -31,7 +31,7 @@ def levels(
 ) -> None:
     """Fit a level model to your own ratings."""
     from capl.analysis.level.fit import VARIANTS, fit_levels
-    from capl.experiment.rated_counts import read_rated_counts
+    from capl.lab.experiment.rated_counts import read_rated_counts
 
     if variant not in VARIANTS:
         raise CaplError(f"unknown variant {variant!r}; {did_you_mean(variant, VARIANTS)}")

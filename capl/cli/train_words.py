@@ -26,10 +26,10 @@ def words(
 ) -> None:
     """Fit a word model to listeners' responses."""
     from capl.corpus.listeners import read_listeners
-    from capl.experiment.cached import CachedPipeline
-    from capl.experiment.word_data import needs_audio, word_data
+    from capl.lab.experiment.cached import CachedPipeline
+    from capl.lab.experiment.word_data import needs_audio, word_data
+    from capl.lab.train.words.stage import check_algorithm, train_words
     from capl.pipeline import Pipeline
-    from capl.train.words.stage import check_algorithm, train_words
 
     check_algorithm(algorithm)
     pipeline = Pipeline(Options(l1, tuple(plugin or ()), model, device))

@@ -1,0 +1,1 @@
+"""What fits and measures capl's models. Assessing never imports it."""

@@ -1,0 +1,71 @@
+"""Assesses a benchmark's recordings, as they are or degraded."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from capl.alignment.reading import AlignedReading
+from capl.analysis.sounds.analysis import SoundAnalysis
+from capl.analysis.sounds.stored import load_calibration
+from capl.core.options import Options
+from capl.core.result import Assessment
+from capl.corpus.recording import Recording
+from capl.corpus.transcribed import Transcribed
+from capl.lab.bench.trials import PhoneTrial, phone_trials
+from capl.lab.experiment.cached import assess_or_none
+from capl.lab.experiment.data import FOLDS
+from capl.lab.experiment.own_packs import OwnPacks
+from capl.lab.experiment.parallel import forkable, in_processes
+from capl.models.folder import CALIBRATION
+from capl.pipeline import Pipeline
+
+Degrade = Callable[[Transcribed], np.ndarray]  # gives the samples that stand in for the item's file
+
+
+class Outcome(NamedTuple):
+    item: Transcribed
+    result: Assessment | None  # None where the recording was refused
+    trials: list[PhoneTrial]  # none for an item with no labels
+
+
+class Bench:
+    def __init__(self, options: Options, cache: Path | None = None, jobs: int = 1) -> None:
+        self.pipeline, self._jobs = Pipeline(forkable(options, jobs)), jobs
+        self._packs = OwnPacks(self.pipeline, cache)
+        self._calibration = self.pipeline.analysis(SoundAnalysis).calibration
+        self._cross_fitted: dict = {}
+
+    def cross_fit(self, archive: Sequence[Transcribed], work: Path) -> None:
+        """Each speaker will be assessed with the calibration that the recipe fitted without them."""
+        for fold in range(FOLDS):
+            file = work / "cross-fitted" / f"{fold}.json"
+            calibration = self.pipeline.folder.load(CALIBRATION, load_calibration, instead=file)
+            self._cross_fitted |= {item.recording: calibration for item in archive[fold::FOLDS]}
+
+    def results(self, recordings: Sequence[Recording]) -> list[Assessment | None]:
+        return [outcome.result for outcome in self.run(list(map(Transcribed, recordings)))]
+
+    def run(self, items: Sequence[Transcribed]) -> list[Outcome]:
+        return self.run_under(items, [None])[0]
+
+    def run_under(self, items: Sequence[Transcribed], conditions: Sequence[Degrade | None]) -> list[list[Outcome]]:
+        """For each condition, an outcome for each item."""
+        for item in items:
+            self._packs.cached(item.l1)  # loaded before the fork, once for all workers
+        tasks = list(itertools.product(items, conditions))
+        done = in_processes(lambda task: self._measure(*task), tasks, self._jobs, "Assessing")
+        outcomes = [Outcome(item, *found) for (item, _), found in zip(tasks, done, strict=True)]
+        return [outcomes[index :: len(conditions)] for index in range(len(conditions))]
+
+    def assess(self, item: Transcribed, samples: np.ndarray | None) -> tuple[AlignedReading, Assessment]:
+        cached = self._packs.cached(item.l1)
+        cached.pipeline.analysis(SoundAnalysis).calibration = self._cross_fitted.get(item.recording, self._calibration)
+        reading = cached.align(item.recording, samples)
+        return reading, cached.pipeline.analyse(reading)
+
+    def _measure(self, item: Transcribed, degrade: Degrade | None) -> tuple[Assessment | None, list[PhoneTrial]]:
+        assessed = assess_or_none(lambda _: self.assess(item, degrade(item) if degrade else None), item.recording)
+        return assessed[1] if assessed else None, list(phone_trials(item, assessed))

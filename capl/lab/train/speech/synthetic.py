@@ -1,0 +1,57 @@
+"""Speaks the training texts in many synthetic voices and invented accents."""
+
+from typing import NamedTuple
+
+from capl.lab.train.graph import Stage
+from capl.lab.train.work import Work
+from capl.voices.synthesis import Style, accented_phrases, write_speech
+
+_KOKORO, _PIPER = "kokoro:{voices}/train", "piper:en_US-ljspeech-medium"
+
+
+class Part(NamedTuple):
+    """A few minutes each, so that a kill loses little."""
+
+    seed: int
+    voice: str
+    minutes: float
+    style: Style = "phrases"
+
+    @property
+    def folder(self) -> str:
+        return f"{self.seed:02}"
+
+
+PARTS = (
+    *(Part(seed, _KOKORO, 5) for seed in range(3)),
+    *(Part(seed, _KOKORO, 2.5, "words") for seed in (3, 4, 5, 29)),
+    Part(6, "kokoro:{voices}/japanese", 2, "katakana"),
+    Part(7, _PIPER, 8),
+    Part(8, _PIPER, 5, "words"),
+    Part(9, "flite:slt", 3),
+    Part(10, "flite:rms", 3),
+    Part(11, "flite:awb", 2),
+    Part(12, "espeak:en-us", 2),
+    Part(13, "flite:slt", 2, "words"),
+    Part(14, "flite:rms", 2, "words"),
+    Part(15, "flite:awb", 1, "words"),
+    *(Part(seed, _KOKORO, 4) for seed in range(16, 19)),
+    *(Part(seed, "piper:en_GB-cori-high", 4, "british") for seed in (19, 20)),
+    *(Part(seed, f"{_KOKORO}/b*.bin", 3, "british") for seed in range(21, 25)),
+    *(Part(seed, "kokoro:{voices}/japanese", 2, "katakana") for seed in (25, 26, 27)),
+    Part(28, _KOKORO, 2, "katakana"),
+)
+
+
+def run(work: Work) -> None:
+    texts = [recording.text for recording in (*work.data.natives, *(rated.recording for rated in work.data.learners))]
+
+    def speak(part: Part) -> None:
+        if not (work.speech / part.folder / "speech.jsonl").exists():
+            phrases = accented_phrases(part.voice.format(voices=work.voices), texts, part.style, part.seed)
+            write_speech(phrases, part.minutes * work.scale, work.speech / part.folder)
+
+    list(work.map(speak, PARTS, "Speaking"))
+
+
+STAGE = Stage("speech", run, ("speech",), ("speechocean762", "librispeech"), ("voices",), {"parts": PARTS})
