@@ -11,9 +11,13 @@ from praatio import textgrid
 import capl
 from capl.audio.decoding import load_audio
 from capl.core.frames import RATE
-from capl.lab.train.drill_words import summary, trials, verdict_on
+from capl.lab.experiment.cached import CachedPipeline
+from capl.lab.train.drill_words import trials, verdict_on
+from capl.packs.pack import OTHER
 from capl.packs.pairs import minimal_pairs, practice_words
-from capl.web.drills import Drills, Focus
+from capl.practice.drills import Drills, Focus
+from capl.text.pronunciation import Pronunciation
+from capl.voices.model_voice import ModelVoice
 
 SHORTEST = 0.25  # seconds; a word in a drill is not hurried
 
@@ -21,10 +25,15 @@ app = typer.Typer()
 
 
 @app.command()
-def voice(cache: Path, number: int = 1, l1: str = "ja", accent: str = "us", every: int = 1) -> None:
-    """The drill's words and their partners, in one of the listening questions' voices."""
+def voice(l1: str = "ja", accent: str = "us", every: int = 1) -> None:
+    """The drill's words and their partners, in the model voice."""
     pipeline = capl.load(l1, accent=accent, device="cpu")
-    print(summary([trial.verdicts(cache, number) for trial in list(trials(pipeline, Drills.of(pipeline)))[::every]]))
+    drills, speaker, verdicts = Drills.of(pipeline), ModelVoice(pipeline.dictionary), Counter[str]()
+    for trial in [trial for name in pipeline.pack.types if name != OTHER for trial in trials(drills, name)][::every]:
+        for who, sound in (("word", trial.word), ("partner", trial.partner)):
+            samples = speaker.speak_word(Pronunciation.parse(sound.text, sound.phones))
+            verdicts[f"{who} {verdict_on(CachedPipeline(pipeline), trial.exercise, samples)}"] += 1
+    print(sorted(verdicts.items()))
 
 
 def spoken_words(folder: Path) -> Iterator[tuple[str, np.ndarray]]:
@@ -45,7 +54,7 @@ def natives(folder: Path) -> None:
             prompts[word].append(("word", error.type, word))
             prompts[partner].append(("partner", error.type, word))
     verdicts = Counter(
-        f"{who} {verdict_on(pipeline, drills.exercise(Focus(name), prompt), samples)}"
+        f"{who} {verdict_on(CachedPipeline(pipeline), drills.exercise(Focus(name), prompt), samples)}"
         for word, samples in spoken_words(folder)
         for who, name, prompt in prompts[word]
     )

@@ -14,14 +14,13 @@ from capl.packs.pack import STRESS, load_pack
 from capl.packs.pairs import minimal_pairs, practice_words
 from capl.packs.sites import SiteFinder
 from capl.packs.sound_change import SoundChange, main_changes
+from capl.practice.drills import ROUNDS, Drills, UnfitWords
+from capl.practice.exercises import retries
+from capl.practice.history import needs, read_kept, to_keep
+from capl.practice.verdicts import judge
 from capl.report.wording import Wording
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
-from capl.web.drills import ROUNDS, Drills
-from capl.web.exercises import retries
-from capl.web.history import needs, read_kept, to_keep
-from capl.web.unfit_words import UnfitWords
-from capl.web.verdicts import judge
 
 
 def pairs_of(plugins, name, own=(), count=50, changes=(), accent="us"):

@@ -1,4 +1,6 @@
+import random
 import wave
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,13 +11,14 @@ from serving import serving, use_stand_ins
 
 from capl.audio.decoding import encode, load_audio
 from capl.core.frames import RATE
-from capl.lab.train.drill_words import trials
+from capl.lab.experiment.cached import CachedPipeline
+from capl.lab.train.drill_words import trials, verdict_on
 from capl.packs.hooks import Plugins
+from capl.practice.drills import Drills
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.voices.model_voice import VOICES, ModelVoice, _styles
 from capl.web.app import create_app
-from capl.web.drills import Drills
 
 
 @pytest.fixture
@@ -86,20 +89,17 @@ def test_a_listening_voice_says_the_whole_word(pipeline, accent, number):
         assert result.words[0].status == "read" and not result.extra
 
 
-@pytest.fixture(scope="module")
-def spoken_words(tmp_path_factory):
-    return tmp_path_factory.mktemp("spoken")
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("l1", Plugins().packs)
-def test_drill_words_pass_and_their_partners_fail(pipeline, spoken_words, l1):
-    """A word takes seconds to speak, so this tries some from all over the pack. The recipe tries every one."""
-    own = pipeline.for_pack(l1)
-    every = list(trials(own, Drills.of(own)))
-    for trial in every[:: len(every) // 6]:
-        word, partner = trial.verdicts(spoken_words)
-        assert (word, partner) == ("gone", "still"), (trial.type, trial.word)
+def test_drills_can_be_passed_and_failed_in_a_voice_that_did_not_choose_their_words(pipeline):
+    """The recipe tries the words in other voices. A word takes seconds to speak, so this draws three from each pack."""
+    voice, rng, verdicts = ModelVoice(), random.Random(0), Counter()
+    for own in map(pipeline.for_pack, Plugins().packs):
+        for error in rng.sample(own.pack.errors, 3):
+            trial = rng.choice(list(trials(Drills.of(own), error.type)))
+            for who, sound in (("word", trial.word), ("partner", trial.partner)):
+                samples = voice.speak_word(Pronunciation.parse(sound.text, sound.phones))
+                verdicts[who, verdict_on(CachedPipeline(own), trial.exercise, samples)] += 1
+    assert min(verdicts["word", "gone"], verdicts["partner", "still"]) >= 0.75 * verdicts.total() / 2, verdicts
 
 
 @pytest.mark.slow

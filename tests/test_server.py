@@ -312,7 +312,8 @@ def test_every_code_has_wording_that_needs_no_details(plugins):
 
 
 def test_the_page_is_translated(plugins):
-    files = [path for path in (ROOT / "capl/web").rglob("*") if path.suffix in (".py", ".html", ".js")]
+    paths = [path for package in ("web", "practice") for path in (ROOT / "capl" / package).rglob("*")]
+    files = [path for path in paths if path.suffix in (".py", ".html", ".js")]
     used = {text for path in files for text in re.findall(r'\b(?:say|text)\(\s*"(.+?)"', path.read_text("utf-8"))}
     assert len(used) > 50 and not used - plugins.pack("ja").interface["ja"].keys()
 

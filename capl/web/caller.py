@@ -18,10 +18,10 @@ from capl.audio.decoding import decode
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
 from capl.pipeline import Pipeline
+from capl.practice.drills import Drills
 from capl.report.wording import Wording
 from capl.text.pronunciation import Pronunciation
 from capl.voices.model_voice import ModelVoice
-from capl.web.drills import Drills
 from capl.web.queue import Lane, Queue
 from capl.web.runner import Runner
 from capl.web.service import MAX_SECONDS, Service

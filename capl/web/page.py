@@ -10,16 +10,17 @@ from fastapi.responses import HTMLResponse
 from capl import __version__
 from capl.core.errors import CaplError
 from capl.packs.pack import OTHER, Pack
+from capl.practice import history
+from capl.practice.dialogue import Dialogue, dialogue_of
+from capl.practice.exercises import retries
+from capl.practice.melody import melodies
 from capl.report.pages import learner_page, make_take
 from capl.report.refusals import refusal_text
 from capl.report.script import script_page
 from capl.report.wording import ENGLISH, Wording, languages
 from capl.text.words import read_words, spoken_length
-from capl.web import guard, history, practising
+from capl.web import guard, practising
 from capl.web.caller import Caller, Field, Flag, Who
-from capl.web.dialogue import Dialogue, dialogue_of
-from capl.web.exercises import retries
-from capl.web.melody import melodies
 from capl.web.rendering import render
 from capl.web.service import MAX_SECONDS, Service
 

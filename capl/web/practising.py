@@ -13,15 +13,15 @@ from capl.audio.decoding import encode
 from capl.core.errors import CaplError
 from capl.core.result import Assessment
 from capl.packs.sound_change import SoundChange
+from capl.practice import history
+from capl.practice.drills import Drill
+from capl.practice.exercises import Exercise
+from capl.practice.melody import Melody, melodies
+from capl.practice.mouth.figures import figures
+from capl.practice.verdicts import judge
 from capl.text.words import read_words
-from capl.web import history
 from capl.web.caller import Caller, Field, Flag, Who
-from capl.web.drills import Drill
-from capl.web.exercises import Exercise
-from capl.web.melody import Melody, melodies
-from capl.web.mouth.figures import figures
 from capl.web.rendering import render
-from capl.web.verdicts import judge
 
 router = APIRouter(prefix="/page")
 

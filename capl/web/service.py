@@ -10,8 +10,8 @@ from capl.analysis.words.script import ScriptCheck, ScriptChecker
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
 from capl.pipeline import Pipeline
+from capl.practice.drills import Drills
 from capl.report.wording import ENGLISH, Wording, languages
-from capl.web.drills import Drills
 
 MAX_SECONDS = 600
 

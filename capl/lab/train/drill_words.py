@@ -1,9 +1,9 @@
-"""Tries each drill word in the model voice. The word must pass its drill, and its partner must fail."""
+"""Tries each drill word in synthetic voices. The word must pass its drill, and its partner must fail."""
 
 import io
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,88 +12,90 @@ from capl.core.errors import CaplError
 from capl.core.files import digest, write_atomically
 from capl.core.frames import RATE
 from capl.core.progress import say
+from capl.lab.experiment.cached import CachedPipeline
 from capl.lab.train.graph import Stage
 from capl.lab.train.work import Work
 from capl.packs.hooks import Plugins
-from capl.packs.pack import OTHER
-from capl.pipeline import Pipeline
+from capl.packs.pack import OTHER, STRESS
+from capl.practice.drills import UNFIT_FILE, Drills, Focus, Sound, UnfitWords
+from capl.practice.exercises import Exercise
+from capl.practice.verdicts import Verdict, judge
 from capl.report.wording import Wording
 from capl.text.pronunciation import Pronunciation
+from capl.voices import load_voice
 from capl.voices.model_voice import ModelVoice
-from capl.web.drills import Drills, Focus, Sound
-from capl.web.exercises import Exercise
-from capl.web.unfit_words import UNFIT_FILE, UnfitWords
-from capl.web.verdicts import Verdict, judge
 
-Verdicts = tuple[Verdict, Verdict]  # on a word, and on its partner
-FAIR: Verdicts = ("gone", "still")
-
-
-def verdict_on(pipeline: Pipeline, exercise: Exercise, samples: np.ndarray) -> Verdict:
-    try:
-        result = pipeline(np.pad(samples, RATE // 4), exercise.text)
-    except CaplError:
-        result = None
-    return judge(exercise, result, Wording(pipeline.pack, accent=pipeline.options.accent)).verdict
+# Flite speaks thirty times as fast as Kokoro. A word has several tries, so that one voice's flaw does not rule it out.
+_QUICK_VOICES = ("flite:slt", "flite:rms")
+_SLOW_VOICE = "listening"  # for what Flite cannot say. It is not the model voice, which is kept for measuring.
+_SLOWNESS = 1.15  # of a word said with care
 
 
 @dataclass(frozen=True)
 class Trial:
-    pipeline: Pipeline
     type: str
     exercise: Exercise
     word: Sound
     partner: Sound
 
-    def verdicts(self, cache: Path, voice: int = 0) -> Verdicts:
-        speaker = ModelVoice(self.pipeline.dictionary, voice)
-        spoken = (_spoken(speaker, sound, cache) for sound in (self.word, self.partner))
-        word, partner = (verdict_on(self.pipeline, self.exercise, samples) for samples in spoken)
-        return word, partner
+    def is_fair(self, cached: CachedPipeline, speak: Callable[[Sound], np.ndarray]) -> bool:
+        verdict = partial(verdict_on, cached, self.exercise)
+        return verdict(speak(self.word)) == "gone" and verdict(speak(self.partner)) == "still"
+
+    @property
+    def voices(self) -> tuple[str, ...]:
+        """Flite has no flap, and hardly moves a stress."""
+        return (_SLOW_VOICE,) if self.type == STRESS or "DX" in self.partner.phones else _QUICK_VOICES
 
 
-def _spoken(voice: ModelVoice, sound: Sound, cache: Path) -> np.ndarray:
-    """Kept, since a word takes a second or two to speak, and the packs share words."""
-    path = cache / "drill-words" / f"{digest(voice.name, sound.ipa)}.npy"
+def trials(drills: Drills, name: str) -> Iterator[Trial]:
+    for word, partner in drills.all_words(name):
+        yield Trial(name, drills.exercise(Focus(name), word.text), word, partner)
+
+
+def verdict_on(cached: CachedPipeline, exercise: Exercise, samples: np.ndarray) -> Verdict:
+    try:
+        result = cached.assess_samples(np.pad(samples, RATE // 4), exercise.text)
+    except CaplError:
+        result = None
+    return judge(exercise, result, Wording(cached.pipeline.pack, accent=cached.pipeline.options.accent)).verdict
+
+
+def _spoken(cache: Path, voice: str, sound: Sound) -> np.ndarray:
+    """Kept, since the packs share words."""
+    path = cache / "drill-words" / f"{digest(voice, sound.phones)}.npy"
     if not path.exists():
-        np.save(buffer := io.BytesIO(), voice.speak_word(Pronunciation.parse(sound.text, sound.phones)))
+        if voice == _SLOW_VOICE:
+            samples = ModelVoice(voice=2).speak_word(Pronunciation.parse(sound.text, sound.phones))
+        else:
+            samples = load_voice(voice).speak([sound.phones.split()], _SLOWNESS, None)
+        np.save(buffer := io.BytesIO(), samples)
         write_atomically(path, buffer.getvalue())
     return np.load(path)
 
 
-def trials(pipeline: Pipeline, drills: Drills) -> Iterator[Trial]:
-    for name in (name for name in pipeline.pack.types if name != OTHER):
-        for word, partner in drills.all_words(name):
-            yield Trial(pipeline, name, drills.exercise(Focus(name), word.text), word, partner)
-
-
-def summary(verdicts: Sequence[Verdicts]) -> str:
-    counts = Counter(
-        f"{who} {verdict}" for own in verdicts for who, verdict in zip(("word", "partner"), own, strict=True)
-    )
-    return f"Of {len(verdicts)}: " + ", ".join(f"{name} {n / len(verdicts):.1%}" for name, n in sorted(counts.items()))
+def _unfit(cached: CachedPipeline, name: str, cache: Path) -> list[str]:
+    """Another word takes the place of each unfit one, and is tried in the next round."""
+    pipeline, is_fit = cached.pipeline, dict[str, bool]()
+    while True:
+        unfit = sorted(word for word in is_fit if not is_fit[word])
+        drills = Drills(pipeline.pack, pipeline.finder, pipeline.dictionary, UnfitWords(by_error={name: unfit}))
+        if not (new := [trial for trial in trials(drills, name) if trial.word.text not in is_fit]):
+            return unfit
+        for trial in new:
+            speakers = (partial(_spoken, cache, voice) for voice in trial.voices)
+            is_fit[trial.word.text] = any(trial.is_fair(cached, speak) for speak in speakers)
 
 
 def run(work: Work) -> None:
-    """Another word takes the place of each unfit one, and is tried in the next round."""
-    first, tried = work.cached().pipeline, dict[tuple[str, str], Verdicts]()
-    unfit = UnfitWords(first.folder.recognizer)
-    while True:
-        offered = {
-            (trial.type, trial.word.text): trial
-            for own in map(first.for_pack, first.plugins.packs)
-            for trial in trials(own, Drills(own.pack, own.finder, own.dictionary, unfit))
-        }
-        if not (new := [key for key in list(offered)[:: max(1, round(1 / work.scale))] if key not in tried]):
-            break
-        verdicts = list(work.map(lambda own: own.verdicts(work.cache), [offered[key] for key in new], "Trying drills"))
-        say(summary(verdicts))
-        tried |= zip(new, verdicts, strict=True)
-        by_error = defaultdict(list)
-        for name, word in sorted(key for key, own in tried.items() if own != FAIR):
-            by_error[name].append(word)
-        unfit = replace(unfit, by_error=by_error)
-    unfit.save(work.model / UNFIT_FILE)
+    first = work.cached()
+    packs = map(first.for_pack, first.pipeline.plugins.packs)
+    owners = {name: own for own in packs for name in own.pipeline.pack.types if name != OTHER}
+    names = list(owners)[:: max(1, round(1 / work.scale))]
+    found = work.map(lambda name: _unfit(owners[name], name, work.cache), names, "Trying drills")
+    by_error = {name: words for name, words in zip(names, found, strict=True) if words}
+    say(f"{sum(map(len, by_error.values()))} words of {len(names)} drills are unfit")
+    UnfitWords(first.pipeline.folder.recognizer, by_error).save(work.model / UNFIT_FILE)
 
 
 STAGE = Stage(
@@ -101,5 +103,6 @@ STAGE = Stage(
     run,
     (f"model/{UNFIT_FILE}",),
     after=("decisions", "delivery"),
+    settings={"voices": _QUICK_VOICES, "slowness": _SLOWNESS},
     choices=lambda work: Plugins().fingerprint(),
 )

@@ -8,8 +8,8 @@ from capl.analysis.stored_words import pronunciation_of
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.packs.pack import OTHER, STRESS
 from capl.packs.sound_change import SoundChange
+from capl.practice.exercises import Exercise, Target, change_of
 from capl.report.wording import Wording
-from capl.web.exercises import Exercise, Target, change_of
 
 Verdict = Literal["gone", "still", "unclear"]
 

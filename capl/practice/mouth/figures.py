@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from capl.core.errors import CaplError
 from capl.core.phones import CONSONANTS, TABLE
 from capl.packs.sound_change import SoundChange
+from capl.practice.mouth.drawing import Drawing, draw
+from capl.practice.mouth.posture import Posture, posture_of, vowel_features
 from capl.report.wording import Wording
 from capl.text.accents import Accent
-from capl.web.mouth.drawing import Drawing, draw
-from capl.web.mouth.posture import Posture, posture_of, vowel_features
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 import random
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import chain, islice
+from pathlib import Path
 from typing import Self
 
 from capl.core.errors import CaplError, did_you_mean
+from capl.models.storage import read_json, write_json
 from capl.packs.context import usual_forms
 from capl.packs.pack import STRESS, Pack
 from capl.packs.pairs import minimal_pairs, practice_lines, practice_words
@@ -16,13 +18,14 @@ from capl.packs.rules import Variant
 from capl.packs.sites import Form, Site, SiteFinder, apply_variants
 from capl.packs.sound_change import SoundChange, with_change
 from capl.pipeline import Pipeline
+from capl.practice.exercises import Exercise, Target, letters
 from capl.text.accents import Accent
 from capl.text.dictionary import Dictionary
 from capl.text.notation import ipa, letter_spans
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import Word, read_words
-from capl.web.exercises import Exercise, Target, letters
-from capl.web.unfit_words import UNFIT_FILE, UnfitWords
+
+UNFIT_FILE = "unfit-words.json"
 
 ROUNDS = 4  # of listening, and of words to say
 _OWN_WORDS = 2
@@ -69,6 +72,25 @@ class Focus:
         if self.changes and not own:
             return None
         return Variant(site.start, site.end, next((said for said in own if said in site.outcomes), site.outcomes[0]))
+
+
+@dataclass(frozen=True)
+class UnfitWords:
+    """The drill words that capl cannot judge even when they are said clearly. No learner is asked to say them."""
+
+    recognizer: str | None = None
+    by_error: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def holds(self, error_type: str, word: str) -> bool:
+        return word in self.by_error.get(error_type, ())
+
+    def save(self, path: Path) -> None:
+        write_json(path, "unfit-words", {"recognizer": self.recognizer, "by_error": self.by_error})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored = read_json(path, "unfit-words")
+        return cls(stored["recognizer"], stored["by_error"])
 
 
 class Drills:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capl.web.mouth.posture import Lips, Posture
+from capl.practice.mouth.posture import Lips, Posture
 
 Points = Sequence[Sequence[float]] | np.ndarray
 
