@@ -11,6 +11,7 @@ from capl.packs.hooks import Plugins
 from capl.text.dictionary import Dictionary
 
 ROOT = Path(__file__).parent.parent
+# Both examples are synthetic speech. For real speech, use the fixture `shared`.
 NATIVE, NATIVE_TEXT = ROOT / "examples/native.opus", "I can't see it in that light, said the old lawyer."
 LEARNER, LEARNER_TEXT = ROOT / "examples/learner.opus", "You thought the dreadful place had you once more."
 TEN = [
@@ -35,6 +36,30 @@ def run(capsys):
         return Finished(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Gives the path of real speech under ../shared/data, and skips the test where that is missing."""
+
+    def find(name):
+        if not (path := ROOT.parent / "shared/data" / name).exists():
+            pytest.skip(f"needs real speech: ../shared/data/{name}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def real_native(shared):
+    """A US native's reading of NATIVE_TEXT."""
+    return load_audio(shared("librispeech/train/6829/68769/6829-68769-0002.opus"))
+
+
+@pytest.fixture(scope="session")
+def real_learner(shared):
+    """A Mandarin speaker's reading of LEARNER_TEXT."""
+    return load_audio(shared("speechocean762/WAVE/SPEAKER9606/096060010.opus"))
 
 
 @pytest.fixture(scope="session")

@@ -108,7 +108,7 @@ def test_a_single_word(pipeline, native, native_result):
 
 def test_a_poor_try_at_one_word_is_not_refused(pipeline, native, native_result):
     word = native_result.words[2]
-    see = native[round(word.start * RATE) : round(word.end * RATE)]
+    see = np.pad(native[round(word.start * RATE) : round(word.end * RATE)], RATE // 4)
     poor, unrelated = (pipeline(see, text).words[0] for text in ("sick", "pool"))
     assert poor.status == "read" and poor.errors
     assert unrelated.status == "replaced" and unrelated.score <= 40
