@@ -11,6 +11,7 @@ import typer
 
 from capl.core.errors import CaplError
 from capl.core.files import read_text, write_atomically
+from capl.core.options import accent_code
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -20,7 +21,9 @@ MAX_TEXT_BYTES = 2_000_000
 L1 = Annotated[
     str, typer.Option("--l1", metavar="CODE", help="The learner's first language, or none; see 'capl plugins'.")
 ]
-Accent = Annotated[str, typer.Option(metavar="CODE", help="The reference accent: us, gb, either, or a plugin's.")]
+Accent = Annotated[
+    str, typer.Option(metavar="CODE", callback=accent_code, help="us or en-US, gb or en-GB, either, or a plugin's.")
+]
 PluginFiles = Annotated[
     list[Path] | None, typer.Option("--plugin", metavar="FILE", help="A TOML pack or a Python plugin.")
 ]

@@ -8,6 +8,13 @@ DEFAULT_L1 = "ja"
 DEFAULT_ACCENT = "us"
 DEFAULT_TRANSCRIBER = "openai/whisper-small"
 
+_ACCENT_TAGS = {"en-us": "us", "en-gb": "gb"}
+
+
+def accent_code(name: str) -> str:
+    """Our code for an accent that may be given by its language tag, such as en-GB."""
+    return _ACCENT_TAGS.get(name.lower().replace("_", "-"), name)
+
 
 @dataclass(frozen=True)
 class Options:
@@ -22,6 +29,9 @@ class Options:
     accent: str = DEFAULT_ACCENT  # the native speech that counts as right
     free: bool = False  # recordings are free speech, and a text is their mended transcript
     transcriber: str = DEFAULT_TRANSCRIBER
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "accent", accent_code(self.accent))
 
     @property
     def files(self) -> list[Path]:

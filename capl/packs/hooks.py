@@ -14,7 +14,7 @@ import pluggy
 
 from capl.core.errors import CaplError, PluginError, did_you_mean
 from capl.core.files import digest, file_digest
-from capl.core.options import DEFAULT_ACCENT
+from capl.core.options import DEFAULT_ACCENT, accent_code
 from capl.packs.extensions import Analyser, CorpusLayout, OutputFormat
 from capl.packs.extractors import FeatureExtractor
 from capl.packs.languages import NO_L1, language_code, neutral_pack
@@ -134,8 +134,8 @@ class Plugins:
         """The code of the pack for a language as a class list names it."""
         return language_code(language, self.packs)
 
-    def accent(self, code: str) -> Accent:
-        if code not in self.accents:
+    def accent(self, name: str) -> Accent:
+        if (code := accent_code(name)) not in self.accents:
             known = ", ".join(f"{own.code} ({own.name})" for own in self.accents.values())
             raise CaplError(f"unknown accent {code!r}; choose one of {known}", "unknown_accent")
         return self.accents[code]

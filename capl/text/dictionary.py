@@ -14,13 +14,14 @@ from capl.text.folding import fold_variants
 from capl.text.g2p import guess_phones
 from capl.text.names import NameRules, with_english_stress
 from capl.text.pronunciation import Pronunciation
+from capl.text.reference import given_pronunciation
 
 
 def _user_entries(text: str, source: Path) -> Entries:
     entries: Entries = {}
     for number, word, symbols in user_lines(text):
         try:
-            Pronunciation.parse(word, symbols)
+            given_pronunciation(word, symbols, us_accent())
         except CaplError as error:
             raise CaplError(f"{source}, line {number}: {error}") from error
         entries.setdefault(word, []).append(symbols)
@@ -55,7 +56,7 @@ class Dictionary:
         return (*self.pronounce(word), name if stem == word else with_ending(name, "'s"))
 
     def _pronounce(self, word: str) -> tuple[Pronunciation, ...]:
-        own = [self.accent.written(Pronunciation.parse(word, symbols)) for symbols in self.user_entries.get(word, ())]
+        own = [given_pronunciation(word, symbols, self.accent) for symbols in self.user_entries.get(word, ())]
         found = self._listed(word) or ([] if own else self._derived(word) or self._guessed(word))
         return fold_variants([*own, *found])
 

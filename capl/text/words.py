@@ -17,6 +17,7 @@ from capl.text.numbers import ordinal
 from capl.text.phrases import Phrases, bounded
 from capl.text.place import Place, places_of
 from capl.text.pronunciation import Pronunciation
+from capl.text.reference import given_pronunciation
 from capl.text.tokens import in_english_letters, plain_spelling, split_words
 
 Spoken = tuple[Pronunciation, ...]  # the alternatives for one spoken word, which may be "zero" and "oh"
@@ -60,8 +61,8 @@ def read_words(
     for place, is_aside, given in zip(places_of(text, tokens), find_asides(text, tokens), references, strict=True):
         token = place.token
         if given:
-            own = Pronunciation.parse(plain_spelling(token.text).lower(), given)
-            readings: tuple[Reading, ...] = (((dictionary.accent.written(own),),),)
+            own = given_pronunciation(plain_spelling(token.text).lower(), given, dictionary.accent)
+            readings: tuple[Reading, ...] = (((own,),),)
         else:
             readings = _readings(place, dictionary, is_aside)
         if not readings and not (is_aside or keep_foreign):
