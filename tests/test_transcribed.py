@@ -13,7 +13,7 @@ from capl.core.options import Options
 from capl.core.result import SiteResult
 from capl.corpus.transcribed import match_phones, pair_labels, read_transcribed
 from capl.lab.bench.running import Bench
-from capl.lab.bench.transcribed import by_group, mistakes, transcribed_figures
+from capl.lab.bench.transcribed import by_group, mistakes, pack_figures, transcribed_figures
 from capl.lab.experiment.own_packs import OwnPacks
 from capl.lab.train.levels.japanese_means import with_japanese_means
 
@@ -80,12 +80,41 @@ def test_the_reader_gives_each_recording_its_labels(tmp_path):
         (("a", 3, "the", 1, "DH", "DH", "wrong"), "cannot be wrong"),
         (("a", 3, "the", 1, "DH", "XX", "wrong"), "'XX' in the column said"),
         (("a", 3, "the", 1, "DH", "D", "bad"), "must be right, wrong or unclear"),
-        (("b", 3, "the", 1, "DH", "D", "wrong"), "no recording or speaker named 'b'"),
     ],
 )
 def test_a_label_that_cannot_apply_is_an_error(row, message, tmp_path):
     with pytest.raises(CaplError, match=f"phones.csv, row 26: .*{message}"):
         read(tmp_path, {"a": {2: ""}}, [row])
+
+
+def test_the_corpus_may_be_a_part_of_what_was_labelled(tmp_path, capsys):
+    absent = [("b", 3, "the", 1, "DH", "D", "wrong")]
+    assert [item.speaker for item in read(tmp_path, {"a": {}}, absent)] == ["a"]
+    assert "lacks them: 'b'" in capsys.readouterr().err
+    write_table(tmp_path / "phones.csv", [HEADER, *absent])
+    with pytest.raises(CaplError, match="no recording or speaker that .* labels, such as 'b'"):
+        read_transcribed(tmp_path / "speakers.csv", tmp_path / "phones.csv", deaf_pipeline().dictionary)
+
+
+def test_a_gain_that_every_speaker_shares_is_sure_though_the_speakers_differ(tmp_path):
+    wrong = {1: "B R>L IH NG", 3: "V>B EH R IY", 4: "TH>S IH K", 5: "B>P UH K"}
+    heard = [(1, "B L IH NG"), (3, "B EH R IY"), (4, "S IH K"), (5, "P UH K")]
+    items = read(tmp_path, dict.fromkeys("abcd", wrong))
+    worse, better = ({name: dict(heard[: at + more]) for at, name in enumerate("abcd")} for more in (0, 1))
+    figures = pack_figures(("none", "ko"), run_with(saying(worse), items), run_with(saying(better), items))
+    assert figures["difference"]["intervals"]["recall"] == pytest.approx((0.25, 0.25))
+    assert figures["packs"]["none"]["intervals"]["recall"][1] > figures["packs"]["ko"]["intervals"]["recall"][0]
+
+
+@pytest.mark.slow
+def test_the_command_compares_two_packs_on_one_language(run, tmp_path):
+    speakers = [(NATIVE, NATIVE_TEXT, name, name, l1) for name, l1 in (("a", "Korean"), ("b", "korean"), ("c", "Thai"))]
+    write_table(tmp_path / "speakers.csv", [("audio", "text", "id", "speaker", "l1"), *speakers])
+    labels = [row for name in "abc" for row in label_rows(name, ["AY", "", "S>F IY"], NATIVE_TEXT)]
+    command = ("bench", "detection", "--transcribed", write_table(tmp_path / "phones.csv", [HEADER, *labels]))
+    assert "ko less none" in run(*command, "--where", "L1=korean", "--packs", "none", "ko", "-o", tmp_path / "out").out
+    assert json.loads((tmp_path / "out/detection.json").read_text())["transcribed-packs"]["speakers"] == 2
+    assert "no recording has l1=welsh" in run(*command, "--where", "l1=welsh").err
 
 
 def test_labels_follow_the_pronunciation_that_was_chosen(tmp_path):

@@ -109,6 +109,12 @@ def detection(
     types: Annotated[
         str | None, typer.Option(help="Only these error types, separated by commas; 'stress' is one.")
     ] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Only this part of the corpus, such as l1=korean.")
+    ] = None,
+    packs: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="L1 L1", help="Also compare two packs, with a paired interval.")
+    ] = None,
     work: Work = None,
     output: Output = None,
     cache: opt.Cache = None,
@@ -135,6 +141,8 @@ def detection(
         texts=texts,
         per_type=per_type,
         types=types,
+        where=where or (),
+        packs=packs,
         sheet=sheet,
         work=work,
         cache=cache,

@@ -10,9 +10,10 @@ from typing import Literal, NamedTuple, cast
 
 from capl.alignment.align import SpokenWord
 from capl.core.errors import CaplError
-from capl.core.names import name_key
+from capl.core.names import listed, name_key
 from capl.core.phones import VOWELS, from_symbol
 from capl.core.positions import gap_before, position_of
+from capl.core.progress import say
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
 from capl.corpus.tables import Row, column_name, read_table
@@ -92,17 +93,21 @@ def read_unlabelled(corpus: Path, encoding: str = "utf-8", sheet: str | None = N
 def read_transcribed(
     corpus: Path, table: Path, dictionary: Dictionary, encoding: str = "utf-8", sheet: str | None = None
 ) -> list[Transcribed]:
-    """The recordings of `corpus` that `table` labels. Its `speaker` column holds a recording's id or its speaker."""
+    """The recordings of `corpus` that `table` labels. Its `speaker` column holds a recording's id or its speaker.
+
+    The corpus may be a part of what was labelled.
+    """
     unlabelled = read_unlabelled(corpus, encoding, sheet)
     by_name: dict[str, list[Transcribed]] = defaultdict(list)
     for item in unlabelled:
         by_name[name_key(item.recording.speaker or "")].append(item)
     by_id = {unicodedata.normalize("NFC", item.recording.id): [item] for item in unlabelled}
 
-    items = []
+    items, absent = [], []
     for name, rows in rows_by_reading(table, encoding, sheet).items():
         if not (named := by_id.get(name) or by_name[name_key(name)]):
-            raise rows[0].error(f"{corpus} has no recording or speaker named {name!r}")
+            absent.append(name)
+            continue
         if len(named) > 1:
             raise rows[0].error(f"{name!r} has several recordings; add an id column that says which one is meant")
         recording = named[0].recording
@@ -111,6 +116,10 @@ def read_transcribed(
         except CaplError as error:
             raise CaplError(f"{corpus}: {recording.id}: {error}") from error
         items.append(replace(named[0], words=label_words(rows, words)))
+    if absent and not items:
+        raise CaplError(f"{corpus} has no recording or speaker that {table} labels, such as {absent[0]!r}")
+    if absent:
+        say(f"the labels of {len(absent)} readings are not used, since {corpus} lacks them: {listed(absent)}")
     return items
 
 

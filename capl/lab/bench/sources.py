@@ -1,26 +1,35 @@
 """Runs the detection benchmarks on the sources that the user names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from capl.audio.augment import cut_to_8_khz
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import refuse_overwrite
+from capl.core.names import name_key
 from capl.core.options import Options
 from capl.core.progress import say
 from capl.corpus.cases import Case, labelled_cases, swapped_cases, transcribed_case
 from capl.corpus.l2arctic import read_l2_arctic
 from capl.corpus.readers import read_corpus
-from capl.corpus.tables import write_csv
+from capl.corpus.recording import Recording
+from capl.corpus.tables import column_name, write_csv
 from capl.corpus.transcribed import Transcribed, read_transcribed
 from capl.lab.bench import plots
 from capl.lab.bench.detection import detection_table, figures_by_labels
 from capl.lab.bench.running import Bench
 from capl.lab.bench.stress import moved_reference_cases, spoken_stress_cases
 from capl.lab.bench.tables import Table, save_figures
-from capl.lab.bench.transcribed import by_group, mistakes, transcribed_figures, transcribed_tables
+from capl.lab.bench.transcribed import (
+    by_group,
+    mistakes,
+    pack_figures,
+    pack_table,
+    transcribed_figures,
+    transcribed_tables,
+)
 from capl.lab.bench.twins import speak_twins
 from capl.packs.pack import STRESS
 from capl.packs.sites import SiteFinder
@@ -47,6 +56,16 @@ class Sources:
     types: str | None = None
     sheet: str | None = None
     work: Path | None = None  # of the recipe, to cross-fit `transcribed`
+    where: Sequence[str] = ()  # such as "l1=korean"
+    packs: tuple[str, str] | None = None  # to compare
+
+    def wants(self, recording: Recording, l1: str = "") -> bool:
+        """It must fit every column that `where` names, and one of the values given for that column."""
+        cells = {column_name(column): cell for column, cell in recording.columns.items()}
+        cells |= {"id": recording.id, "speaker": recording.speaker or "", "l1": l1 or recording.l1 or ""}
+        wanted = [(column_name(column), value) for column, _, value in (own.partition("=") for own in self.where)]
+        fitting = {column for column, value in wanted if name_key(cells.get(column, "")) == name_key(value)}
+        return fitting == {column for column, _ in wanted}
 
 
 def measure_detection(
@@ -55,15 +74,23 @@ def measure_detection(
     """With an `output` folder, it also writes the figures, the plots and the list of mistakes."""
     if not any((sources.table, sources.transcribed, sources.l2arctic, sources.native, sources.swapped, sources.voice)):
         raise CaplError("give something to measure: a table, --transcribed, --l2arctic, --native, --swapped or --voice")
+    if sources.packs and not (sources.transcribed or sources.l2arctic):
+        raise CaplError("each pack has its own error types, so --packs needs phones: give --transcribed or --l2arctic")
     figures: dict[str, dict] = {}
     with TemporaryDirectory() as scratch:
-        bench = Bench(options, cache or (Path(scratch) if sources.swapped or sources.l2arctic else None), jobs)
+        hears_twice = sources.swapped or sources.l2arctic or sources.packs
+        bench = Bench(options, cache or (Path(scratch) if hears_twice else None), jobs)
+        packs = _two_packs(bench.pipeline, sources.packs) if sources.packs else []
         types = _chosen_types(bench.pipeline, sources.types)
         transcribed = _transcribed(sources, options.encoding, output)
         if sources.work:
             bench.cross_fit(transcribed, sources.work)
         arctic = read_l2_arctic(sources.l2arctic, Dictionary(), sources.split) if sources.l2arctic else []
+        transcribed = [item for item in transcribed if sources.wants(item.recording, item.l1)]
+        arctic = [item for item in arctic if sources.wants(item.recording, item.l1)]
         cases = _cases(bench.pipeline, sources, arctic, types, (output or Path(scratch)) / "synthetic")
+        if sources.where and not (transcribed or any(cases.values())):
+            raise CaplError(f"no recording has {' and '.join(sources.where)}; give COLUMN=VALUE as the corpus has it")
         for name, own in cases.items():
             results = bench.results([case.recording for case in own])
             figures |= figures_by_labels(name, own, results, [STRESS] if name in _STRESS_SOURCES else types)
@@ -75,8 +102,19 @@ def measure_detection(
             if items:
                 figures[name] = _measure_transcribed(bench, items, output and output / f"{name}-mistakes.csv")
                 tables += transcribed_tables(figures[name])
+            if items and packs:
+                under_each = (bench.run([replace(item, l1=l1) for item in items]) for l1 in packs)
+                figures[f"{name}-packs"] = pack_figures(packs, *under_each)
+                tables.append(pack_table(figures[f"{name}-packs"]))
     save_figures(figures, output, "detection")
     return tables
+
+
+def _two_packs(pipeline: Pipeline, names: Sequence[str]) -> list[str]:
+    codes = [pipeline.plugins.pack(name).l1 for name in names]
+    if len(pipeline.plugins.packs.keys() & codes) < 2:
+        raise CaplError("--packs takes two different packs, such as: --packs none ko")
+    return codes
 
 
 def _chosen_types(pipeline: Pipeline, listed: str | None) -> list[str]:
@@ -95,15 +133,17 @@ def _cases(
     dictionary, encoding = pipeline.dictionary, pipeline.options.encoding
     cases = {}
     if sources.table and not sources.transcribed:
-        cases["labelled"] = labelled_cases(sources.table, pipeline.finder, encoding, dictionary, sources.sheet)
+        labelled = labelled_cases(sources.table, pipeline.finder, encoding, dictionary, sources.sheet)
+        cases["labelled"] = [case for case in labelled if sources.wants(case.recording)]
         if not any(case.is_whole for case in cases["labelled"]):
             say("only the labelled sites count; where a row lists every error, say yes in a column named complete")
     if arctic:
         cases["l2-arctic"] = [transcribed_case(item, pipeline.finder, dictionary) for item in arctic]
     if sources.native:
-        cases["native"] = [Case(recording) for recording in read_corpus(sources.native, encoding, sheet=sources.sheet)]
+        natives = read_corpus(sources.native, encoding, sheet=sources.sheet)
+        cases["native"] = [Case(recording) for recording in natives if sources.wants(recording)]
     if sources.swapped:
-        natives = read_corpus(sources.swapped, encoding, sheet=sources.sheet)
+        natives = list(filter(sources.wants, read_corpus(sources.swapped, encoding, sheet=sources.sheet)))
         if finder.errors:
             cases["swapped"] = swapped_cases(natives, finder, dictionary, sources.per_type)
         if STRESS in types:

@@ -25,7 +25,7 @@ def table_of(title: str, rows: Mapping[str, dict], keys: Sequence[str], interval
 
     def cell(row: dict, key: str) -> object:
         interval = key in intervals and row["intervals"].get(key)
-        return f"{row[key]:.3f} ({interval[0]:.3f}-{interval[1]:.3f})" if interval else row.get(key)
+        return f"{row[key]:.3f} ({interval[0]:.3f} to {interval[1]:.3f})" if interval else row.get(key)
 
     keys = [key for key in keys if any(row.get(key) is not None and row[key] == row[key] for row in rows.values())]
     columns = ("", *(key.replace("_", " ") for key in keys))

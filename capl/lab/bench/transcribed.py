@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from capl.lab.bench.metrics import auc, ratio
+from capl.lab.bench.metrics import auc, bootstrap, confusion, detection_rates, ratio
 from capl.lab.bench.running import Outcome
 from capl.lab.bench.tables import Table, table_of
 from capl.lab.bench.trials import (
@@ -56,6 +56,35 @@ def transcribed_tables(figures: dict) -> list[Table]:
         table_of("Learners, by kind of change", figures["kinds"], (*found, "false_alarms")),
         table_of("Against the transcriptions", figures["groups"], speakers, intervals=("precision", "recall", "f1")),
     ]
+
+
+def pack_figures(packs: Sequence[str], first: Sequence[Outcome], second: Sequence[Outcome]) -> dict:
+    """Two packs on the same recordings. Each resample of the speakers serves both, so the interval is paired."""
+    speakers = {name: row for row, name in enumerate(dict.fromkeys(outcome.item.speaker for outcome in first))}
+    counts = np.zeros((len(speakers), 2, 4))
+    for side, outcomes in enumerate((first, second)):
+        for item, _, trials in outcomes:
+            wrong, marked = np.array([(trial.wrong, trial.marked) for trial in trials], bool).reshape(-1, 2).T
+            counts[speakers[item.speaker], side] += confusion(wrong, marked).sum(axis=0)
+
+    def gains(summed: np.ndarray) -> dict[str, np.ndarray]:
+        before, after = detection_rates(summed[..., :4]), detection_rates(summed[..., 4:])
+        return {name: after[name] - before[name] for name in before}
+
+    by_speaker = counts.reshape(-1, 8)
+    difference = {name: float(gain) for name, gain in gains(by_speaker.sum(axis=0)).items()}
+    return {
+        "speakers": len(speakers),
+        "packs": {packs[0]: summary(first), packs[1]: summary(second)},
+        "difference": difference | {"intervals": bootstrap(by_speaker, gains)},
+    }
+
+
+def pack_table(figures: dict) -> Table:
+    first, second = figures["packs"]
+    rows = figures["packs"] | {f"{second} less {first}": figures["difference"]}
+    rates = ("precision", "recall", "f1", "false_rejection")
+    return table_of(f"Two packs on the same {figures['speakers']} speakers", rows, rates, intervals=rates)
 
 
 def mistakes(groups: dict[str, list[Outcome]]) -> Iterator[Sequence[object]]:
