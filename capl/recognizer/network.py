@@ -1,5 +1,6 @@
 """The recognizer's network: a front end on each frame's spectrum, a wav2vec2 transformer, and the heads.
 
+The transformer's low layers hear an accent, and its upper layers hear which word it is.
 It takes its sizes from its weights. Training and every device run this one definition.
 """
 
@@ -102,11 +103,31 @@ class FrontEnd(nn.Module):
         return self.output(hidden)
 
 
+class UpperLayers(nn.Module):
+    """They read the low layers' features, and give those of their own middle and last block."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.input, self.blocks = Dense(weights, "input"), _numbered(TransformerBlock, weights)
+        for name in ("mean", "scale"):
+            self.register_buffer(name, weights[name])
+
+    def forward(self, features: Tensor, real: Tensor) -> Tensor:
+        hidden, outputs = self.input(features), []
+        for block in self.blocks:
+            outputs.append(hidden := block(hidden, real))
+        return (torch.cat([outputs[len(outputs) // 2 - 1], hidden], dim=2) - self.mean) * self.scale
+
+
 class PhoneHead(nn.Module):
     """It sees a third of a second, too little to learn words and so to correct errors."""
 
     def __init__(self, weights: Weights) -> None:
         super().__init__()
+        self.width = weights["project.weight"].shape[1]  # of the features that it reads
         self.project, self.blocks = Dense(weights, "project"), _numbered(ConvolutionBlock, weights)
         self.norm, self.output = Norm(weights, "norm"), Dense(weights, "output")
 
@@ -138,12 +159,13 @@ class Network(nn.Module):
         self.read_blocks = read_blocks or (len(self.blocks) // 2, len(self.blocks))
         for name in ("mean", "scale"):
             self.register_buffer(name, weights[name])
+        self.upper = UpperLayers(upper) if (upper := under(weights, "upper")) else None
         self.spoken, self.canonical = PhoneHead(under(weights, "spoken")), PhoneHead(under(weights, "canonical"))
         self.embedding = Dense(weights, "embedding")
         self.room_hidden, self.room = Dense(weights, "room_hidden", gelu=True), Dense(weights, "room")
 
     def encode(self, inputs: Tensor, real: Tensor) -> Tensor:
-        """The trunk. `inputs` is [batch, frames, inputs], and `real` is [batch, frames], False for padding."""
+        """The low layers. `inputs` is [batch, frames, inputs], and `real` is [batch, frames], False for padding."""
         hidden = self.front(inputs, real) * real[..., None]
         hidden, outputs = self.norm(hidden + F.gelu(self.position(hidden))), []
         for block in self.blocks:
@@ -156,6 +178,15 @@ class Network(nn.Module):
     def forward(self, inputs: Tensor, real: Tensor) -> Outputs:
         return self.heads(self.features(inputs, real), real)
 
+    def deepened(self, features: Tensor, real: Tensor) -> Tensor:
+        """The low layers' features, and after them those of any upper layers."""
+        return torch.cat([features, self.upper(features, real)], dim=2) if self.upper else features
+
+    def phones(self, deep: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+        """The spoken head reads the lowest features, and the canonical head the highest."""
+        spoken = self.spoken(deep[..., : self.spoken.width], real)
+        return spoken, self.canonical(deep[..., -self.canonical.width :], real)
+
     def heads(self, features: Tensor, real: Tensor) -> Outputs:
-        room = self.room(self.room_hidden(features)).float()
-        return Outputs(self.spoken(features, real), self.canonical(features, real), self.embedding(features), room)
+        deep, room = self.deepened(features, real), self.room(self.room_hidden(features)).float()
+        return Outputs(*self.phones(deep, real), self.embedding(deep), room)
