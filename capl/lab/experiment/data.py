@@ -23,6 +23,7 @@ from capl.corpus.sounds import load_sound, sound_files
 from capl.corpus.speechocean import Rated, read_rated
 from capl.corpus.transcribed import Transcribed, read_transcribed
 from capl.lab.experiment.japanese_words import JapaneseWord, read_japanese_words
+from capl.lab.experiment.volunteers import Use, read_commands, read_common_voice, use_of
 from capl.text.dictionary import Dictionary
 
 Split = Literal["train", "test"]
@@ -36,6 +37,10 @@ class Source(NamedTuple):
 SOURCES = {
     "speechocean762": Source("https://www.openslr.org/101"),
     "librispeech": Source("test-clean.tar.gz at https://www.openslr.org/12", "LibriSpeech"),
+    "mini-librispeech": Source("train-clean-5.tar.gz at https://www.openslr.org/31", "LibriSpeech/train-clean-5"),
+    "common-voice": Source("English delta 13 at https://commonvoice.mozilla.org", "cv-corpus-13.0-delta*/en"),
+    "common-voice-languages": Source("release 6.1 at https://commonvoice.mozilla.org", "cv-corpus-6.1*"),
+    "speech-commands": Source("the test set of TensorFlow's Speech Commands 0.02", "speech_commands_test_set*"),
     "l2-arctic": Source("https://psi.engr.tamu.edu/l2-arctic-corpus", "l2arctic_release*"),
     "accent-archive": Source("https://accent.gmu.edu"),
     "japanese-words": Source("https://github.com/tofugu/japanese-vocabulary-pronunciation-audio", "japanese-vocab*"),
@@ -111,6 +116,20 @@ class Data:
         return [
             own for own in read_corpus(folder / "test-clean") if (own.speaker in _TEST_NATIVES) == (split == "test")
         ]
+
+    @cached_property
+    def more_natives(self) -> list[Recording]:
+        """wav2vec2 has learned their words, so they serve only the recognizer."""
+        return read_corpus(folder) if (folder := self.path("mini-librispeech")) else []
+
+    def volunteers(self, use: Use) -> list[Recording]:
+        """Sentences in many accents, which the column `accents` may name. The recognizer learns from the "heard"."""
+        found = read_common_voice(folder) if (folder := self.path("common-voice")) else []
+        return [own for own in found if use_of(own) == use]
+
+    def words_alone(self, use: Use) -> list[Recording]:
+        found = read_commands(folder) if (folder := self.path("speech-commands")) else []
+        return [own for own in found if use_of(own) == use]
 
     @cached_property
     def l2_arctic(self) -> list[Transcribed]:
