@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from importlib.metadata import version
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Self, TypeVar
+from typing import BinaryIO, Self, TypeVar
 
 import numpy as np
 
@@ -26,25 +25,24 @@ from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.audio.decoding import decode, from_array, load_audio
 from capl.audio.speech import find_speech
 from capl.core.emissions import Emissions, Recognizer
-from capl.core.errors import CaplError
+from capl.core.errors import CaplError, require_extra
 from capl.core.files import digest, file_digest, path_text
 from capl.core.frames import RATE
-from capl.core.gpus import explain_unused_gpu
-from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options, public_name
+from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options, accent_code, public_name
 from capl.core.result import Assessment
 from capl.core.summary import SpeakerSummary
 from capl.models.folder import DEFAULT_FOLDER
 from capl.models.provenance import stale_note
 from capl.packs.sites import SiteFinder
+from capl.recognizer.batching import BatchedRecognizer
+from capl.recognizer.devices import choose_device
+from capl.recognizer.load import load_recognizer
 from capl.text.dictionary import Dictionary
 from capl.text.words import ReferencePhones, read_words
 from capl.transcription.candidates import Candidates
 from capl.transcription.choice import CHOICE_FILE, WordChoice
 from capl.transcription.draft import Transcriber
 from capl.transcription.transcript import Transcription
-
-if TYPE_CHECKING:
-    from capl.recognizer.batching import BatchedRecognizer
 
 File = str | PathLike[str]
 Audio = File | bytes | BinaryIO | np.ndarray
@@ -56,7 +54,7 @@ _SOURCE_SUFFIXES = (".py", ".toml", ".rules", ".dict", ".txt", ".json", ".safete
 class Pipeline:
     """`assess` is `prepare`, the recognizer, `align` and `analyse`.
 
-    Only the recognizer needs torch, so workers can run the other steps beside a GPU.
+    Workers can run the other steps while the recognizer is on a GPU.
     """
 
     def __init__(self, options: Options) -> None:
@@ -78,15 +76,14 @@ class Pipeline:
         self._variants: dict[tuple[str, str], Self] = {}
 
     @cached_property
-    def recognizer(self) -> "BatchedRecognizer":
+    def recognizer(self) -> BatchedRecognizer:
         """Loaded on first use, so that bad input is refused without the wait."""
-        from capl.recognizer.load import load_recognizer
-
         return self._origin.recognizer if self._origin else load_recognizer(self.folder, self.options.device)
 
     @cached_property
     def transcriber(self) -> Transcriber:
         """Loaded, and the first time downloaded, when free speech needs it."""
+        require_extra("transformers", "free", "free speech")
         from capl.transcription.whisper import Whisper
 
         return self._origin.transcriber if self._origin else Whisper(self.options.transcriber, self.recognizer.device)
@@ -100,16 +97,11 @@ class Pipeline:
         """Such as "cpu" or "cuda", found without loading the recognizer. It decides the recognizer's arithmetic."""
         if self.options.device != "auto":
             return self.options.device.partition(":")[0]
-        if version("torch").endswith("+cpu"):  # known without the seconds that importing torch takes
-            explain_unused_gpu(torch_has_cuda=False)
-            return "cpu"
-        from capl.recognizer.devices import choose_device
-
         return choose_device("auto").type
 
     def for_pack(self, l1: str | None = None, accent: str | None = None) -> Self:
         """A pipeline for another first language or native accent that shares this one's recognizer."""
-        l1, accent = l1 or self.pack.l1, accent or self.options.accent
+        l1, accent = l1 or self.pack.l1, accent_code(accent or self.options.accent)
         if (l1, accent) == (self.pack.l1, self.options.accent):
             return self
         if (l1, accent) not in self._variants:
@@ -135,7 +127,7 @@ class Pipeline:
     ) -> Assessment:
         """Assess a file by its path, bytes or file object, or an array sampled at `sample_rate`.
 
-        `phones` gives each written word's reference phones in ARPAbet, or None to look the word up.
+        `phones` gives each written word's reference phones in ARPAbet or IPA, or None to look the word up.
         `role` is the speaker label of a dialogue whose lines are graded.
         `free` speech needs no text. One that is given is its mended transcript.
         Input that cannot be assessed raises CaplError.

@@ -2,6 +2,7 @@
 
 import json
 import pathlib
+import warnings
 
 import numpy as np
 import pytest
@@ -134,7 +135,7 @@ def test_auto_leaves_a_gpu_that_is_too_old(gpu, monkeypatch, capsys):
 
 
 def test_auto_leaves_a_gpu_that_is_too_small(gpu):
-    recognizer = BatchedRecognizer.on_device("auto", fails_off_the_cpu(torch.OutOfMemoryError("CUDA out of memory.")))
+    recognizer = BatchedRecognizer.on_device("auto", fails_off_the_cpu(MemoryError("CUDA out of memory.")))
     assert (recognizer.device, recognizer.seconds) == (devices.CPU, 0)
 
 
@@ -146,3 +147,25 @@ def test_auto_takes_a_gpu_that_works(gpu):
 def test_a_named_device_that_cannot_run_the_model_is_refused(gpu):
     with pytest.raises(SetupError, match=r"^the device 'mps' is not available \(no float64\); [^\n]+$"):
         BatchedRecognizer.on_device("mps", fails_off_the_cpu(TypeError("no float64. Use float32")))
+
+
+@pytest.mark.parametrize(
+    ("has_driver", "installed", "said"),
+    [
+        (False, "2.13.0", ""),
+        (True, None, 'pip install ".[gpu]"'),
+        (True, "2.13.0+cpu", "built without CUDA"),
+        (True, "2.13.0", "(driver too old)"),
+    ],
+)
+def test_a_gpu_that_is_passed_over_is_explained_once(has_driver, installed, said, monkeypatch, capsys):
+    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: has_driver)
+    monkeypatch.setattr(devices.platform, "machine", lambda: "AMD64")
+    monkeypatch.setattr(devices, "find_spec", lambda name: installed)
+    monkeypatch.setattr(devices, "version", lambda name: installed)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: warnings.warn("driver too old", stacklevel=1))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    devices._say_using_cpu.cache_clear()
+    assert devices.choose_device("auto") == devices.choose_device("auto") == "cpu"
+    message = capsys.readouterr().err
+    assert said in message and message.count("\n") == has_driver

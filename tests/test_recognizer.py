@@ -13,14 +13,17 @@ from capl.audio.speech import find_speech
 from capl.core.frames import frame_count
 from capl.core.phones import PHONES, to_ipa
 from capl.models import hub
-from capl.models.folder import DEFAULT_FOLDER, MANIFEST, SCORER, ModelFolder
+from capl.models.folder import DEFAULT_FOLDER, GRAPH, MANIFEST, RECOGNIZER, SCORER, ModelFolder
 from capl.models.manifest import EncoderSettings
 from capl.recognizer.batching import BatchedRecognizer
 from capl.recognizer.builtin import NetworkRecognizer, load_network, real_frames
+from capl.recognizer.devices import CPU
+from capl.recognizer.export import write_network
+from capl.recognizer.graph import GraphRecognizer
+from capl.recognizer.network import Network
+from capl.recognizer.weights import read_rounded, read_tensors
 
 pytestmark = pytest.mark.slow
-
-CPU = torch.device("cpu")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +33,7 @@ def recordings(native):
 
 @pytest.fixture(scope="module")
 def recognizer():
-    return NetworkRecognizer(ModelFolder.find(), CPU, "float32")
+    return NetworkRecognizer(ModelFolder.find(), CPU)
 
 
 @torch.no_grad()
@@ -48,6 +51,44 @@ def test_8_bits_stay_close_to_full_precision(pipeline, recognizer, recordings):
     assert (pipeline.recognizer.arithmetic, recognizer.arithmetic) == ("int8", "float32")
     assert torch.cosine_similarity(*(torch.tensor(own.embedding).float() for own in (fast, exact))).mean() > 0.98
     assert np.abs(np.exp(fast.log_probs) - np.exp(exact.log_probs)).sum(axis=1).mean() < 0.03
+
+
+@pytest.fixture(scope="module")
+def reshaped(tmp_path_factory):
+    """A model folder whose network has a layer fewer in one head than the shipped one."""
+    folder = tmp_path_factory.mktemp("model")
+    weights = read_tensors(DEFAULT_FOLDER / RECOGNIZER)
+    write_network(folder, Network({name: own for name, own in weights.items() if "spoken.blocks.3." not in name}))
+    shutil.copy(DEFAULT_FOLDER / MANIFEST, folder)
+    return ModelFolder.find(folder)
+
+
+def test_the_graph_follows_the_network_that_was_stored(reshaped, recognizer, recordings):
+    def distance(first, second):
+        return np.abs(np.exp(first.log_probs) - np.exp(second.log_probs)).sum(axis=1).mean()
+
+    graph, in_torch = GraphRecognizer(reshaped)(recordings), NetworkRecognizer(reshaped, CPU)(recordings)
+    for fast, exact, shipped in zip(graph, in_torch, recognizer(recordings), strict=True):
+        assert distance(fast, exact) < min(0.03, distance(fast, shipped) / 2)
+    assert (reshaped.path / GRAPH).stat().st_size < (reshaped.path / RECOGNIZER).stat().st_size / 10
+
+
+def test_no_two_products_can_overflow_16_bits():
+    matrices = [own for own in read_rounded(DEFAULT_FOLDER / RECOGNIZER).values() if own.dtype == np.int8]
+    assert matrices
+    for integers in matrices:
+        pairs = np.pad(integers, ((0, len(integers) % 2), (0, 0))).reshape(-1, 2, integers.shape[1]).astype(int)
+        assert 255 * max(pairs.clip(min=0).sum(axis=1).max(), -pairs.clip(max=0).sum(axis=1).min()) < 2**15
+
+
+def test_a_lost_or_damaged_graph_is_named(reshaped, tmp_path):
+    reshaped.copy_recognizer(tmp_path)
+    (tmp_path / GRAPH).write_bytes((tmp_path / GRAPH).read_bytes()[:5000])
+    with pytest.raises(capl.CaplError, match="recognizer.onnx is damaged"):
+        capl.load(model=tmp_path, device="cpu")
+    (tmp_path / GRAPH).unlink()
+    with pytest.raises(capl.CaplError, match="has lost its recognizer.onnx"):
+        capl.load(model=tmp_path, device="cpu")
 
 
 def test_a_damaged_download_says_what_to_delete(monkeypatch, tmp_path):
@@ -96,7 +137,7 @@ def test_a_batch_is_halved_when_memory_runs_out(recognizer, recordings):
     def limited(batch):
         sizes.append(len(batch))
         if len(batch) > 2:
-            raise torch.OutOfMemoryError
+            raise MemoryError
         return recognizer(batch)
 
     emissions = BatchedRecognizer(limited, 600)([recordings[2]] * 8)

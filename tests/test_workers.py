@@ -14,7 +14,6 @@ import pytest
 
 from capl.batch import engine, stages
 from capl.batch.shared_recognizer import SharedRecognizer
-from capl.core import gpus
 from capl.core.emissions import Emissions
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
@@ -89,18 +88,3 @@ def test_batches_hold_little_padding():
 def test_an_overflow_is_no_result():
     with pytest.raises(CaplError, match="overflowed"):
         BatchedRecognizer(lambda _: [emitting(np.nan)], 0)([np.zeros(RATE)])
-
-
-@pytest.mark.parametrize(
-    ("has_driver", "has_cuda", "said"),
-    [(False, False, ""), (True, False, "built without CUDA"), (True, True, "(driver too old)")],
-)
-def test_a_gpu_that_is_passed_over_is_explained_once(has_driver, has_cuda, said, monkeypatch, capsys):
-    monkeypatch.setattr(gpus, "_has_nvidia_driver", lambda: has_driver)
-    monkeypatch.setattr(gpus.platform, "machine", lambda: "AMD64")
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    gpus.say_using_cpu.cache_clear()
-    for _ in range(2):
-        gpus.explain_unused_gpu(has_cuda, "driver too old")
-    message = capsys.readouterr().err
-    assert said in message and message.count("\n") == has_driver

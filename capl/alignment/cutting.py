@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from capl.core.errors import require_extra
+from capl.core.errors import CaplError, require_extra
 from capl.core.frames import FRAME
 from capl.core.phones import BLANK, LABEL_OF, LABELS
 from capl.text.words import Word
@@ -18,7 +18,7 @@ _TRUSTED_PHONES = 8  # on each side of a cut
 
 def require_cutter(seconds: float) -> None:
     if seconds > UNCUT_SECONDS:
-        require_extra("ctc_segmentation", "long", "A reading of more than three minutes")
+        require_extra("ctc_segmentation", "long", "A reading of more than three minutes", CaplError)
 
 
 def cut_reading(words: Sequence[Word], log_probs: np.ndarray) -> list[tuple[slice, slice]]:

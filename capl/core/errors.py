@@ -73,6 +73,10 @@ def did_you_mean(name: str, valid: Iterable[str]) -> str:
     return f"the nearest valid name is {nearest[0]!r}" if nearest else "there are none to choose from"
 
 
-def require_extra(module: str, extra: str, purpose: str) -> None:
+def install_advice(extra: str) -> str:
+    return f"needs the '{extra}' extra. In capl's folder, run: pip install \".[{extra}]\""
+
+
+def require_extra(module: str, extra: str, purpose: str, kind: type[CaplError] = SetupError) -> None:
     if find_spec(module) is None:
-        raise CaplError(f"{purpose} needs the '{extra}' extra. In capl's folder, run: pip install \".[{extra}]\"")
+        raise kind(f"{purpose} {install_advice(extra)}")

@@ -17,6 +17,7 @@ DEFAULT_FOLDER = Path(__file__).parent / "default"
 
 MANIFEST = "manifest.json"
 RECOGNIZER = "recognizer.safetensors"
+GRAPH = "recognizer.onnx"
 CALIBRATION = "calibration.json"
 SCORER = "scorer.safetensors"
 LEVELS = "levels.json"
@@ -99,7 +100,7 @@ class ModelFolder:
         """Make `folder` a model folder for the same recognizer."""
         manifest = self.manifest
         if not self.checkpoint:
-            for file in filter(None, map(self.file, (*_RECOGNIZER_FILES, MANIFEST))):
+            for file in filter(None, map(self.file, (*_RECOGNIZER_FILES, GRAPH, MANIFEST))):
                 write_atomically(folder / file.name, file.read_bytes())
             if self.file(MANIFEST):
                 return  # byte for byte, since later files record its hash

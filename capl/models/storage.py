@@ -20,7 +20,7 @@ VERSIONS = {
     "checkpoint": 1,
     "scorer": 3,
     "calibration": 3,
-    "recognizer": 1,
+    "recognizer": 2,
     "stage": 1,
     "arrays": 1,
     "stress": 2,

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
-import torch
 
 from capl.core.emissions import Emissions, Recognizer
 from capl.core.errors import CaplError, SetupError
 from capl.core.frames import HOP, RATE, frame_count
-from capl.recognizer.devices import CPU, build_on_device, first_sentence
+from capl.recognizer.devices import CPU, Device, build_on_device, first_sentence
 
 GPU_BATCH_SECONDS = 600
 
@@ -44,12 +43,12 @@ def _batch_size(lengths: np.ndarray, seconds: float) -> int:
 class BatchedRecognizer:
     """`seconds` is the padded audio in one batch. At 0 each window runs alone, which is fastest on a CPU."""
 
-    def __init__(self, recognizer: Recognizer, seconds: float, device: torch.device = CPU) -> None:
+    def __init__(self, recognizer: Recognizer, seconds: float, device: Device = CPU) -> None:
         self._recognizer, self.seconds, self.device = recognizer, seconds, device
         self.arithmetic: str = getattr(recognizer, "arithmetic", "float32")
 
     @classmethod
-    def on_device(cls, name: str, build: Callable[[torch.device], Recognizer], takes_batches: bool = True) -> Self:
+    def on_device(cls, name: str, build: Callable[[Device], Recognizer], takes_batches: bool = True) -> Self:
         recognizer, device = build_on_device(name, build)
         return cls(recognizer, GPU_BATCH_SECONDS if takes_batches and device.type == "cuda" else 0, device)
 
@@ -73,7 +72,7 @@ class BatchedRecognizer:
             try:
                 done.update(zip(batch, self._recognizer([windows[index] for index in batch]), strict=True))
                 waiting = waiting[len(batch) :]
-            except torch.OutOfMemoryError as error:
+            except MemoryError as error:
                 if len(batch) == 1:
                     raise SetupError(
                         "the device has too little free memory for one window; try --device cpu"

@@ -1,4 +1,4 @@
-"""Runs capl's own network on a device."""
+"""Runs capl's own network in torch: on a GPU, or for a folder of 0.1.0 or 0.2.0."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,8 @@ import torch
 from capl.core.emissions import Emissions
 from capl.core.frames import frame_count
 from capl.models.folder import RECOGNIZER, ModelFolder
+from capl.recognizer.devices import Device
 from capl.recognizer.earlier import Inputs, migrated_network
-from capl.recognizer.int8 import to_int8
 from capl.recognizer.network import Network
 from capl.recognizer.spectra import spectral_inputs
 from capl.recognizer.weights import read_tensors
@@ -24,29 +24,25 @@ def load_network(folder: ModelFolder) -> tuple[Network, Inputs]:
     return Network(read_tensors(folder.path / RECOGNIZER)), spectral_inputs
 
 
-def fastest_arithmetic(device: torch.device) -> str:
-    return {"cpu": "int8", "cuda": "float16"}.get(device.type, "float32")
-
-
 def real_frames(lengths: Sequence[int]) -> torch.Tensor:
     """[batch, frames]: False for the padding."""
     return torch.arange(-(-max(lengths) // _PAD_FRAMES) * _PAD_FRAMES) < torch.tensor(lengths)[:, None]
 
 
 class NetworkRecognizer:
-    def __init__(self, folder: ModelFolder, device: torch.device, arithmetic: str | None = None) -> None:
-        """With `arithmetic` int8, the large products are in 8 bits and everything between them is in float32."""
-        self.arithmetic = arithmetic or fastest_arithmetic(device)
-        self._device, self._dtype = device, torch.float16 if self.arithmetic == "float16" else torch.float32
+    def __init__(self, folder: ModelFolder, device: Device) -> None:
+        self.arithmetic = "float16" if device.type == "cuda" else "float32"
+        self._device, self._dtype = device, getattr(torch, self.arithmetic)
         self._network, self._inputs = load_network(folder)
         self._network.to(device, self._dtype)
-        if self.arithmetic == "int8":
-            to_int8(self._network)
 
     @torch.inference_mode()
     def __call__(self, recordings: Sequence[np.ndarray]) -> list[Emissions]:
         lengths = [frame_count(len(samples)) for samples in recordings]
-        real = real_frames(lengths).to(self._device)
-        outputs = self._network(self._inputs(recordings, real).to(self._dtype), real)
+        try:
+            real = real_frames(lengths).to(self._device)
+            outputs = self._network(self._inputs(recordings, real).to(self._dtype), real)
+        except torch.OutOfMemoryError as error:
+            raise MemoryError(error) from None
         arrays = [output.cpu().numpy() for output in outputs._replace(embedding=outputs.embedding.half())]
         return [Emissions(*(array[row, :length] for array in arrays)) for row, length in enumerate(lengths)]

@@ -13,11 +13,12 @@ from capl.core.errors import SetupError
 from capl.core.files import read_text
 from capl.core.frames import frame_count
 from capl.core.progress import say
+from capl.recognizer.devices import Device
 from capl.recognizer.vocabulary import Vocabulary
 
 
 class CheckpointRecognizer:
-    def __init__(self, folder: Path, name: str, device: torch.device) -> None:
+    def __init__(self, folder: Path, name: str, device: Device) -> None:
         import transformers
 
         transformers.logging.set_verbosity_error()

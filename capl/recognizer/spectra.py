@@ -24,20 +24,26 @@ def spectral_inputs(recordings: Sequence[np.ndarray], real: Tensor) -> Tensor:
 
 
 def _power(windows: Tensor) -> Tensor:
-    taper = torch.hann_window(windows.shape[-1], device=windows.device)
-    tapered = windows * (taper / taper.norm())
-    # On some processors, torch's transform rounds differently with more threads, and a batch would not equal assess.
-    spectrum = torch.from_numpy(np.fft.rfft(tapered.numpy())) if tapered.is_cpu else torch.fft.rfft(tapered)
-    return spectrum.real.square() + spectrum.imag.square()
+    """The Fourier transform is a product with its waves: as quick at these sizes, and the same in every runtime."""
+    size = int(windows.shape[-1])
+    times = torch.arange(size, device=windows.device)[:, None]
+    angles = times * times[: size // 2 + 1].T % size * (2 * torch.pi / size)
+    taper = (times * (torch.pi / size)).sin().square() * (8 / 3 / size) ** 0.5  # Hann's, with a norm of 1
+    with torch.autocast(windows.device.type, enabled=False):
+        real, imaginary = windows @ (taper * angles.cos()), windows @ (taper * angles.sin())
+    return real * real + imaginary * imaginary
 
 
 def window_inputs(windows: Tensor, real: Tensor) -> Tensor:
     """From [batch, frames, samples]. As in wav2vec2's convolutions, each band is divided by the recording's mean."""
-    short, whole = _power(windows.unfold(2, _SHORT_WINDOW, _SHORT_HOP)), _power(windows)
+    starts = range(0, WINDOW - _SHORT_WINDOW + 1, _SHORT_HOP)
+    short = _power(torch.stack([windows[:, :, start : start + _SHORT_WINDOW] for start in starts], dim=2))
+    whole = _power(windows)
     totals = (short.mean(dim=2) * real[..., None]).cumsum(dim=1)[:, -1:]  # unlike sum, the same with any threads
     mean = totals / real.sum(dim=1)[:, None, None] + _FLOOR
-    fine_mean = F.interpolate(mean.log(), whole.shape[2], mode="linear", align_corners=True).exp()
+    fine_mean = F.interpolate(mean.log(), WINDOW // 2 + 1, mode="linear", align_corners=True).exp()
     ratios = torch.cat([whole / fine_mean, (short / mean[:, :, None]).flatten(2)], dim=2)
     wave = windows.unflatten(2, (-1, _WAVE_STEP)).mean(dim=3)
+    compressed = wave.sign() * (wave.abs() + (wave * wave + 1).sqrt()).log()  # asinh, which torch does not export
     colour = mean.log().expand(-1, windows.shape[1], -1)
-    return torch.cat([ratios.add_(_FLOOR).log_().add_(3).div_(3), wave.asinh(), colour / 6], dim=2)
+    return torch.cat([ratios.add_(_FLOOR).log_().add_(3).div_(3), compressed, colour / 6], dim=2)

@@ -1,17 +1,65 @@
-"""Stores a network's tensors in half precision."""
+"""The recognizer's weights file: its large matrices in 8 bits, and the rest in half precision.
+
+A layer in 8 bits has `integers`, [inputs, outputs], with `steps` for its outputs and `balance` for its inputs. Its
+weights are their product. Version 1 of the file had every weight in half precision, and is rounded as it is read.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+import numpy as np
 
-from capl.models.storage import read_weights, write_weights
+from capl.models.storage import read_weights
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Arrays = dict[str, np.ndarray]
+
+_LIMIT = 127
+_LEAST_OUTPUTS = 64  # a smaller layer is a head's last, whose rounding nothing would average out
 
 
-def read_tensors(path: Path, kind: str = "recognizer") -> dict[str, Tensor]:
-    return {name: torch.from_numpy(array).float() for name, array in read_weights(path, kind)[0].items()}
+def read_rounded(path: Path) -> Arrays:
+    """As the graph takes them."""
+    arrays = rounded(read_weights(path, "recognizer")[0])
+    return {name: own if own.dtype == np.int8 else own.astype(np.float32) for name, own in arrays.items()}
 
 
-def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
-    write_weights(path, "recognizer", {name: own.detach().half().cpu().numpy() for name, own in tensors.items()}, {})
+def read_tensors(path: Path, kind: str = "recognizer") -> dict[str, "Tensor"]:
+    """As a `Network` takes them."""
+    import torch
+
+    arrays = {name: own.astype(np.float32) for name, own in read_weights(path, kind)[0].items()}
+    for layer in [name.removesuffix(".integers") for name in arrays if name.endswith(".integers")]:
+        integers, steps, balance = (arrays.pop(f"{layer}.{part}") for part in ("integers", "steps", "balance"))
+        arrays[f"{layer}.weight"] = np.ascontiguousarray((integers * steps * balance[:, None]).T)
+    return {name: torch.from_numpy(own) for name, own in arrays.items()}
+
+
+def write_tensors(path: Path, tensors: Mapping[str, "Tensor"]) -> None:
+    from capl.recognizer.export import Network, write_network
+
+    write_network(path.parent, Network(tensors))
+
+
+def rounded(arrays: Mapping[str, np.ndarray]) -> Arrays:
+    result = {}
+    for name, own in arrays.items():
+        if name.endswith(".weight") and own.ndim == 2 and len(own) >= _LEAST_OUTPUTS:
+            result |= {name.removesuffix("weight") + part: array for part, array in _in_8_bits(own).items()}
+        else:
+            result[name] = own
+    return result
+
+
+def _in_8_bits(weight: np.ndarray) -> Arrays:
+    matrix = weight.T.astype(np.float32, order="C")
+    # Inputs with large values tend to have small weights. Evening the two out cuts the rounding error by a quarter.
+    balance = np.maximum(np.square(matrix).sum(axis=1) ** 0.25, 1e-6)
+    matrix /= balance[:, None]
+    # Without VNNI, x86 adds the products of inputs 0 and 1, 2 and 3... in 16 bits. So each pair shares the limit.
+    pairs = matrix[: len(matrix) - 1 : 2] + matrix[1::2]
+    steps = np.maximum(np.abs(matrix).max(axis=0), np.abs(pairs).max(axis=0)).clip(min=1e-12) / _LIMIT
+    return {"integers": np.rint(matrix / steps).astype(np.int8), "steps": steps, "balance": balance}

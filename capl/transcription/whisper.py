@@ -13,6 +13,7 @@ from torch import Tensor
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
 from capl.models.hub import snapshot
+from capl.recognizer.devices import Device
 from capl.transcription.draft import Draft, DraftWord
 
 _PROMPT = ("<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>")
@@ -30,7 +31,7 @@ class _Step(NamedTuple):
 
 
 class Whisper:
-    def __init__(self, name: str, device: torch.device) -> None:
+    def __init__(self, name: str, device: Device) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         folder = Path(name) if Path(name).is_dir() else snapshot(name)

@@ -1,0 +1,53 @@
+"""Runs capl's own network on a CPU, as one ONNX graph with its large products in 8 bits. It needs no torch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from capl.core.emissions import Emissions
+from capl.core.errors import SetupError
+from capl.core.frames import HOP, WINDOW
+from capl.models.folder import GRAPH, RECOGNIZER, ModelFolder
+from capl.models.storage import read_description
+from capl.recognizer.devices import first_sentence
+from capl.recognizer.weights import read_rounded
+
+EARLIER_GRAPH = Path(__file__).with_name("0.3.0.onnx")  # that release stored no graph, and trained one shape
+
+
+class GraphRecognizer:
+    arithmetic = "int8"
+
+    def __init__(self, folder: ModelFolder) -> None:
+        onnxruntime.disable_telemetry_events()  # for a program that imported it before capl
+        path, weights = _graph_file(folder), read_rounded(folder.path / RECOGNIZER)
+        options = onnxruntime.SessionOptions()
+        # Batches and the server fork a process for each core, and a pool of threads would not survive that.
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
+        options.enable_mem_pattern = False  # it would keep a plan for each length of recording
+        # The session reads some of these in place, so they must live as long as it does.
+        self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(own) for own in weights.values()]
+        options.add_external_initializers(list(weights), self._weights)
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime raises many kinds
+            message = f"{path} is damaged, or is not the graph of {folder.path / RECOGNIZER} ({first_sentence(error)})"
+            raise SetupError(message) from error
+
+    def __call__(self, recordings: Sequence[np.ndarray]) -> list[Emissions]:
+        return [self._recognize(samples) for samples in recordings]
+
+    def _recognize(self, samples: np.ndarray) -> Emissions:
+        windows = np.lib.stride_tricks.sliding_window_view(samples, WINDOW)[::HOP].astype(np.float32)
+        log_probs, canonical, embedding, *rest = self._session.run(None, {"windows": windows})
+        return Emissions(log_probs, canonical, embedding.astype(np.float16), *rest)
+
+
+def _graph_file(folder: ModelFolder) -> Path:
+    if (read_description(folder.path / RECOGNIZER) or {}).get("version", 1) == 1:
+        return EARLIER_GRAPH
+    if not (path := folder.file(GRAPH)):
+        raise SetupError(f"{folder.path} has lost its {GRAPH}; copy the whole model folder")
+    return path
