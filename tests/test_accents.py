@@ -15,6 +15,8 @@ from capl.packs.sites import SiteFinder
 from capl.packs.traps import traps
 from capl.pipeline import Pipeline
 from capl.text.accents import built_in_accents
+from capl.text.accents.british_words import outline
+from capl.text.accents.entries import read_entries
 from capl.text.dictionary import Dictionary
 from capl.text.notation import ipa
 from capl.text.words import read_words
@@ -75,8 +77,30 @@ def test_british_words(word, sounds):
     ],
 )
 def test_a_word_that_the_british_dictionary_lacks_is_derived(word, sounds):
-    assert word not in GB.words
-    assert ipa(BRITISH.pronounce(word)[:1]) == sounds
+    listed = {stem: GB.words[stem] for stem in ("vase", "clerk")}
+    assert ipa(Dictionary(accent=replace(GB, words=listed)).pronounce(word)[:1]) == sounds
+
+
+def test_british_words_agree_with_another_dictionary(shared):
+    theirs = read_entries(shared("british/britfone.csv").read_text("utf-8").lower().replace(",", ""))
+
+    def skeleton(word):  # the two write weak syllables differently
+        return tuple(sound for sound in outline(word) if sound != "vowel")
+
+    agreed = [
+        {skeleton(GB.parse(word, entry)) for entry in theirs[word]} & set(map(skeleton, BRITISH.pronounce(word)))
+        for word in sorted(filter(str.isalpha, theirs))[::8]
+    ]
+    assert np.mean(list(map(bool, agreed))) > 0.95
+
+
+@pytest.mark.parametrize(("word", "sounds"), [("often", ["ˈɒfən", "ˈɒftən"]), ("tomato", ["təˈmɑːtəʊ"])])
+def test_us_variants_hold_only_where_the_usual_sound_is_shared(word, sounds):
+    assert [ipa([entry]) for entry in BRITISH.pronounce(word)] == sounds
+
+
+def test_a_name_does_not_take_a_plurals_place():
+    assert [ipa(BRITISH.pronounce(word)[:1]) for word in ("tours", "berkshire")] == ["tʊəz", "ˈbɑːkʃə"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Derives a word's British sound from its US sound and its spelling, for the words that Britfone lacks."""
+"""Derives a word's British sound from its US sound and its spelling, for the words that the dictionary lacks."""
 
 import re
 from collections.abc import Mapping

@@ -3,11 +3,12 @@
 import tomllib
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 
 from capl.text.accents.accent import Accent
-from capl.text.accents.britfone import Britfone
 from capl.text.accents.british_rules import BritishRules
+from capl.text.accents.british_words import BritishWords
 from capl.text.accents.entries import Entries, read_entries
 from capl.text.cmudict import cmudict
 from capl_lexicon import read_data
@@ -50,15 +51,11 @@ def us_accent() -> Accent:
 @cache
 def built_in_accents() -> Mapping[str, Accent]:
     us, table = us_accent(), tomllib.loads(read_data("gb/sounds.toml"))
-    # Britfone lists few weak forms, so function words are derived from the US ones.
-    britfone = Britfone(without={*_us_words().weak, *table["misprinted"].split()})
-    words = ChainMap(read_entries(read_data("gb/words.dict")), britfone)  # type: ignore[arg-type]
-    gb = Accent(
+    by_rule = Accent(
         "gb",
         "British English",
         _rules("gb/native.rules", "native.rules"),
-        words,
-        _rules("gb/gradient.rules"),
+        gradient_rules=_rules("gb/gradient.rules"),
         base=us,
         derive=BritishRules(table["spellings"]),
         sounds=table["sounds"],
@@ -66,6 +63,9 @@ def built_in_accents() -> Mapping[str, Accent]:
         voice="gb",
         british_figures=True,
     )
+    # The dictionary lists few weak forms, so function words are derived from the US ones.
+    listed = BritishWords(by_rule, without=_us_words().weak)
+    gb = replace(by_rule, words=ChainMap(read_entries(read_data("gb/words.dict")), listed))  # type: ignore[arg-type]
     both = tuple(dict.fromkeys([*us.native_rules, *gb.native_rules]))
     either = Accent("either", "US or British English", both, gradient_rules=gb.gradient_rules, members=(us, gb))
     return {"us": us, "gb": gb, "either": either}
