@@ -11,6 +11,7 @@ import typer
 from capl.cli import bench_words
 from capl.cli import common as opt
 from capl.cli.common import group, show_table
+from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options
 from capl.packs.hooks import Plugins
 
@@ -149,6 +150,35 @@ def detection(
         output=output,
         jobs=jobs,
     )
+
+
+@app.command()
+def contrasts(
+    corpus: Annotated[Path, typer.Argument(help="Sentences or single words, each said as it is written.")],
+    per_kind: Annotated[int, typer.Option(min=1, help="Swaps for each kind of contrast.")] = 40,
+    output: Output = None,
+    cache: opt.Cache = None,
+    jobs: Jobs = 1,
+    l1: opt.L1 = DEFAULT_L1,
+    accent: opt.Accent = DEFAULT_ACCENT,
+    plugin: opt.PluginFiles = None,
+    model: opt.Model = None,
+    device: opt.Device = "auto",
+    encoding: opt.Encoding = "utf-8",
+    sheet: opt.Sheet = None,
+) -> None:
+    """Swap one word of each text for a word one phone away, and count how often that is noticed."""
+    from capl.corpus.readers import read_corpus
+    from capl.lab.bench.contrasts import contrast_tables, measure_contrasts
+    from capl.lab.bench.running import Bench
+    from capl.lab.bench.tables import save_figures
+
+    recordings = read_corpus(corpus, encoding, sheet=sheet)
+    bench = Bench(Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent), cache, jobs)
+    if not (figures := measure_contrasts(bench, recordings, per_kind)):
+        raise CaplError(f"no word of {corpus} has an everyday word one phone away")
+    _show(contrast_tables(figures))
+    save_figures(figures, output, "contrasts")
 
 
 @app.command()
