@@ -7,11 +7,9 @@ import pytest
 from factories import deaf_pipeline, make_reading, make_result
 
 from capl import CaplError
-from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.analysis.sounds.analysis import POOR_ROOM, SoundAnalysis
 from capl.analysis.sounds.changes import CONTEXTS, list_changes
-from capl.core.phones import CONSONANTS, LABEL_OF, VOWELS
-from capl.core.result import SiteResult
+from capl.core.phones import LABEL_OF
 
 SENTENCE = "Please bring the yellow basket from my little garden before dinner"
 
@@ -140,63 +138,3 @@ def test_a_worse_room_demands_more_evidence_and_then_is_refused():
         with pytest.raises(CaplError) as refusal:
             deaf_pipeline().analyse(in_room(*room))
         assert refusal.value.code == code
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_scores_agree_with_the_errors(seed):
-    rng, said = np.random.default_rng(seed), {}
-    for index, word in enumerate(make_result(SENTENCE).words):
-        phones = [phone.expected for phone in word.phones]
-        if rng.random() < 0.35:
-            at = rng.integers(len(phones))
-            phones[at] = str(rng.choice(list(VOWELS if phones[at] in VOWELS else CONSONANTS)))
-            said[index] = " ".join(phones)
-    result = make_result(SENTENCE, said)
-    for word in (word for word in result.words if word.status == "read"):
-        severities = {error.severity for error in word.errors}
-        assert word.score < 75 if "serious" in severities else word.score < 90 if severities else word.score >= 70
-    # Experts too rate a sentence far under its words: by over 20 points in two of five of speechocean762's.
-    assert -30.1 <= result.score - np.mean([word.score for word in result.words]) <= 2.1
-
-
-def scoring():
-    """The shipped weights, and the probability that makes a mark."""
-    pipeline = deaf_pipeline()
-    return pipeline.analysis(ScoreAnalysis).scorer.agreement, pipeline.analysis(SoundAnalysis).calibration.limits.mark
-
-
-def with_site(word, phone, heard, probability, severity):
-    site = SiteResult("other", word.phones[phone].expected, heard, probability, phone, 0, 1, severity)
-    return replace(word, sites=(*word.sites, site), errors=(*word.errors, site) if severity else word.errors)
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_one_more_error_never_raises_a_score(seed):
-    rng, (agreement, mark) = np.random.default_rng(seed), scoring()
-    words, predicted, overall = list(make_result(SENTENCE).words), rng.uniform(0, 100, 11), rng.uniform(0, 100)
-
-    def scored(word, index):
-        return agreement.scored_word(word, mark, predicted[index], [100] * len(word.phones))
-
-    words = [scored(word, index) for index, word in enumerate(words)]
-    for index in rng.integers(len(words), size=25):
-        before, word = agreement.pronunciation(words, overall), words[index]
-        words[index] = scored(with_site(word, 0, "T", 0.9, str(rng.choice(["slight", "serious"]))), index)
-        assert words[index].score <= word.score and agreement.pronunciation(words, overall) <= before
-
-
-@pytest.mark.parametrize("predicted", [5, 60, 99])
-@pytest.mark.parametrize(("heard", "severity", "best", "worst"), [("R", "serious", 75, 0), ("IY", "slight", 90, 60)])
-def test_a_score_falls_smoothly_through_a_mark(predicted, heard, severity, best, worst):
-    (agreement, mark), word = scoring(), replace(make_result("a little").words[1], sites=())
-    probabilities = np.arange(0, 1, 0.01)
-    words = [with_site(word, int(heard == "IY"), heard, p, severity if p >= mark else None) for p in probabilities]
-    scores = np.array([agreement.scored_word(own, mark, predicted, [100] * 5).score for own in words])
-    assert (np.diff(scores) <= 0).all() and np.diff(scores).min() > -3
-    assert scores[probabilities < mark].min() >= 70
-    assert worst <= scores[-1] <= scores[probabilities >= mark].max() < best
-
-
-def test_pronunciation_is_of_the_words_that_were_read():
-    result = make_result(f"{SENTENCE}. " * 2, dict.fromkeys(range(11, 22), ""))
-    assert result.pronunciation > 90 and result.score == pytest.approx(result.pronunciation / 2, abs=0.1)

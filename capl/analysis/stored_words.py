@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
-from capl.core.result import Assessment, WordResult
+from capl.analysis.habits import count_evidence, estimated
+from capl.core.result import Assessment, SiteResult, WordResult
 from capl.core.summary import Rate
 from capl.text.accents import Accent, built_in_accents, us_accent
 from capl.text.notation import ipa
@@ -57,19 +59,27 @@ def rates_with(result: Assessment, words: Sequence[WordResult]) -> dict[str, Rat
     errors: Counter[str] = Counter()
     lost: Counter[str] = Counter()
     expected: dict[str, float] = defaultdict(float)
+    sites: dict[int, list[SiteResult]] = {-1: [], 1: []}  # those that go, and those that come
     for before, after in zip(result.words, words, strict=True):
         for word, sign in ((before, -1), (after, 1)):
-            for site in word.sites if word.counts_toward_rates else ():
-                expected[site.type] += sign * site.probability
-            for error in word.errors if word.counts_toward_rates else ():
-                errors[error.type] += sign
+            if before is not after and word.counts_toward_rates:
+                sites[sign] += word.sites
+                errors.update({name: sign * n for name, n in Counter(error.type for error in word.errors).items()})
+                for site in word.sites:
+                    expected[site.type] += sign * site.probability
         if before.counts_toward_rates and not after.counts_toward_rates:
             lost.update(site.type for site in before.sites)
-    return {
-        name: Rate(
-            rate.errors + errors[name],
-            max(rate.sites - lost[name], rate.errors + errors[name]),
-            None if rate.expected is None else round(max(rate.expected + expected[name], 0), 3),
+    usual = {name: rate.usual for name, rate in result.error_rates.items() if rate.usual and rate.evidence is not None}
+    evidence = Counter({(name, at): n for name in usual for at, n in (result.error_rates[name].evidence or {}).items()})
+    evidence = evidence + count_evidence(sites[1], usual) - count_evidence(sites[-1], usual)
+    rates = {
+        name: replace(
+            rate,
+            errors=rate.errors + errors[name],
+            sites=max(rate.sites - lost[name], rate.errors + errors[name]),
+            expected=None if rate.expected is None else round(max(rate.expected + expected[name], 0), 3),
+            evidence={at: n for (own, at), n in sorted(evidence.items()) if own == name} if name in usual else None,
         )
         for name, rate in result.error_rates.items()
     }
+    return estimated(rates)

@@ -18,6 +18,12 @@ SURE = 0.5  # from here up, an error is likelier than not
 
 
 @dataclass(frozen=True)
+class Alternative:
+    phone: str | None  # None for no sound at all
+    probability: float
+
+
+@dataclass(frozen=True)
 class PhoneResult:
     expected: str
     heard: str | None
@@ -25,6 +31,7 @@ class PhoneResult:
     end: Seconds | None
     score: float | None
     stress: int | None = None
+    alternatives: tuple[Alternative, ...] = ()  # what may have been said for it, the likeliest first
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,9 @@ class SiteResult:
     stressed: int | None = None  # for wrong stress, the index of the vowel that was stressed instead
     text_start: int | None = None  # the letters that it concerns are text[text_start:text_end]
     text_end: int | None = None
+    identified: bool = True  # false where it is unclear what was said instead, so that `heard` is only a guess
+    prior: float | None = None  # how often the pack's speakers err at such a site
+    evidence: float | None = None  # the log likelihood ratio of an error, from this site's sound alone
 
     @property
     def sure(self) -> bool:
@@ -54,6 +64,9 @@ class Syllable:
     ipa: str
     stress: int
     phone: int  # the index of its first phone
+    start: Seconds | None = None
+    end: Seconds | None = None
+    score: float | None = None
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,15 @@ SCHEMA = 2  # of results and speakers' summaries
 
 @dataclass(frozen=True)
 class Rate:
-    errors: int
+    errors: int  # the marks
     sites: int
     expected: float | None = field(default=None, compare=False)  # the sum of all its sites' probabilities
+    rate: float | None = field(default=None, compare=False)  # the share of such sites at which the speaker errs
+    low: float | None = field(default=None, compare=False)  # its 90% interval
+    high: float | None = field(default=None, compare=False)
+    # What pools several recordings: the mean of the sites' priors, and how many sites gave each whole evidence.
+    usual: float | None = field(default=None, compare=False)
+    evidence: dict[int, float] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -66,25 +66,27 @@ class Diagnoser:
             margin=round(self.model.margin(phones, degradation), 3),
         )
 
-    def priorities(self, tally: Tally) -> tuple[Priority, ...]:
+    def priorities(self, tally: Tally, level: float | None = None) -> tuple[Priority, ...]:
+        """Here and below, `level` is a teacher's, which stands in for the model's own."""
         expected = bool(self.model and self.model.expected)
-        return rank_priorities(self.pack, tally, self.level_rates(tally), expected, self.accent)
+        return rank_priorities(self.pack, tally, self.level_rates(tally, level), expected, self.accent)
 
-    def level_rates(self, tally: Tally) -> dict[str, float]:
+    def level_rates(self, tally: Tally, level: float | None = None) -> dict[str, float]:
         """Each error's mean rate among speakers of this learner's level."""
         if not self.model:
             return {}
-        rates = self.model.expected_rates(self._posterior(self.model, tally)).round(4).tolist()
+        posterior = np.maximum(0, 1 - np.abs(level - LEVELS)) if level else self._posterior(self.model, tally)
+        rates = self.model.expected_rates(posterior).round(4).tolist()
         return {name: rate for name, rate in zip(self.model.types, rates, strict=True) if name not in POOLED_RATES}
 
-    def summary(self, speaker: str | None, tally: Tally) -> SpeakerSummary:
+    def summary(self, speaker: str | None, tally: Tally, level: float | None = None) -> SpeakerSummary:
         return SpeakerSummary(
             speaker=speaker,
             recordings=tally.recordings,
             score=tally.score.mean(1),
-            error_rates={name: tally.rate(name) for name in tally.sites},
+            error_rates=tally.rates(),
             intelligibility=self.level(tally),
-            priorities=self.priorities(tally),
+            priorities=self.priorities(tally, level),
             pronunciation=tally.pronunciation.mean(1),
             completeness=tally.completeness.mean(3),
             fluency=tally.fluency.mean(1),

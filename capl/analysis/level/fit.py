@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import betaln, expit
 
+from capl.analysis.habits import normalised
 from capl.analysis.level.counts import Counts
-from capl.analysis.level.model import LEVELS, POOLED_RATES, LevelModel, normalised, point_rates
+from capl.analysis.level.model import LEVELS, POOLED_RATES, LevelModel, point_rates
 
 VARIANTS = {  # name: (uncertain rates, means on a sigmoid)
     "point": (False, False),

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from capl.analysis.habits import normalised
 from capl.core.errors import CaplError
 from capl.models.storage import read_json, write_json
 
@@ -120,12 +121,6 @@ class LevelModel:
             )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise CaplError(f"{path} is a damaged level model: {error}") from error
-
-
-def normalised(log_joint: np.ndarray) -> np.ndarray:
-    """Log weights over the last axis, as probabilities."""
-    joint = np.exp(log_joint - log_joint.max(axis=-1, keepdims=True))
-    return joint / joint.sum(axis=-1, keepdims=True)
 
 
 def point_rates(errors: np.ndarray, sites: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from capl.analysis.habits import USUAL, estimated, evidence_of
 from capl.analysis.level.model import ALL_ERRORS, POINTS_LOST, WEAK_PHONES
 from capl.audio.conditions import Conditions
 from capl.core.result import Assessment, SiteResult, WordResult
@@ -66,6 +67,9 @@ class Tally:
     sites: Counter[str] = field(default_factory=Counter)
     expected: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # flags stand in where unknown
     has_expected: bool = False
+    usual: dict[str, Share] = field(default_factory=lambda: defaultdict(Share))
+    evidence: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
+    has_evidence: bool = False
     sounds: Counter[str | None] = field(default_factory=Counter)  # how often each phone was to be said
     flags: dict[str, Flags] = field(default_factory=lambda: defaultdict(Flags))
     weak_phones: Share = field(default_factory=Share)
@@ -106,11 +110,15 @@ class Tally:
         # Counts that someone has corrected or replaced no longer belong with these words' scores and probabilities.
         is_intact = sum(len(word.errors) for word in counted) == sum(rate.errors for rate in rates.values())
         for name, rate in rates.items():
-            expected = rate.expected if is_intact else None
+            rate = rate if is_intact else Rate(rate.errors, rate.sites)
+            expected = rate.expected
             self.errors[name] += rate.errors
             self.sites[name] += rate.sites
             self.expected[name] += rate.errors if expected is None else min(max(expected, 0), rate.sites)
             self.has_expected |= expected is not None
+            self.usual[name].add(rate.usual or USUAL, rate.sites)
+            self.evidence[name].update(evidence_of(rate))
+            self.has_evidence |= bool(rate.evidence)
         for word in counted:
             self.sounds.update(phone.expected for phone in word.phones)
             for error in word.errors:
@@ -127,8 +135,19 @@ class Tally:
                 if phone.score is not None:
                     self.weak_phones.add(phone.score < WEAK_SCORE)
 
-    def rate(self, name: str) -> Rate:
-        return Rate(self.errors[name], self.sites[name], round(self.expected[name], 3) if self.has_expected else None)
+    def rates(self) -> dict[str, Rate]:
+        """Each type's counts, with its rate and interval from all the recordings together."""
+        counts = {
+            name: Rate(
+                self.errors[name],
+                sites,
+                round(self.expected[name], 3) if self.has_expected else None,
+                usual=self.usual[name].mean(4),
+                evidence={whole: count for whole, count in sorted(self.evidence[name].items()) if count},
+            )
+            for name, sites in self.sites.items()
+        }
+        return estimated(counts)
 
     def counts(self, types: Iterable[str], expected: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """The errors and the sites of each type or pooled rate. Noise thins out flags, but not `expected` errors."""

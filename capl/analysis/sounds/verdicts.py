@@ -31,6 +31,7 @@ def verdicts(changes: Changes, probabilities: np.ndarray, mark: float = Limits.m
     by_part: dict[int, list[Verdict]] = defaultdict(list)
     for index, (group, place) in enumerate(zip(changes.groups, places, strict=True)):
         probability = round(totals[place] if leaders[place] == index else _short_of(mark, shares[index]), 4)
+        probability = min(max(probability, 1e-4), 1 - 1e-4)  # 0 and 1 are for a teacher's word
         variant = changes.variant(group, int(probabilities[group.rows].argmax()))
         by_part[group.part].append(Verdict(group.type, variant, probability, probability >= mark))
     return [_without_overlaps(own, mark) for own in by_part.values()]
