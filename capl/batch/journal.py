@@ -7,10 +7,8 @@ from pathlib import Path
 from capl.core.files import replacing
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import RESULTS_FILE, parse_result
+from capl.core.stored import REPLACED_FILE, RESULTS_FILE, parse_result, raw_lines
 from capl.core.stored_sites import Key, keep_sites
-
-REPLACED_FILE = "replaced.jsonl"
 
 
 class Journal:
@@ -85,9 +83,7 @@ def parse_whole(line: bytes) -> Assessment | None:
 
 
 def _numbered(path: Path) -> Iterator[tuple[int, bytes]]:
-    if path.exists():
-        with path.open("rb") as lines:
-            yield from enumerate(lines)
+    return enumerate(raw_lines(path))
 
 
 def _lines_at(path: Path, numbers: Container[int]) -> Iterator[bytes]:

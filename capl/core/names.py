@@ -23,6 +23,12 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().replace("’", "'").split())
 
 
+def name_words(name: str) -> list[str]:
+    """Letters with their marks, and digits. An apostrophe, as in O'Neil, parts no words."""
+    letters = name_key(name).replace("'", "")
+    return "".join(own if unicodedata.category(own)[0] in "LMN" else " " for own in letters).split()
+
+
 def usual_spellings(names: Iterable[str | None]) -> dict[str, str]:
     """Each spelling, with the one to show for that person: the commonest, and of equals the one written as a name."""
     counts = Counter(filter(None, names))

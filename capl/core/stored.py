@@ -4,27 +4,30 @@ import json
 import ntpath
 import os
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from capl.core.errors import CaplError, Code
 from capl.core.files import digest_if_readable, safe_name, text_path, write_atomically
 from capl.core.result import Assessment
+from capl.core.students import Person, Student, identify, with_ids
 from capl.core.summary import SCHEMA
 
 T = TypeVar("T")
 
 STATE_FILE = "batch.json"
 RESULTS_FILE = "results.jsonl"
+REPLACED_FILE = "replaced.jsonl"
 FAILURES_FILE = "failures.jsonl"
 COLUMNS_FILE = "columns.jsonl"
 STUDENTS_FILE = "students.jsonl"
 LEVEL_MODEL_FILE = "level-model.json"
 
-_FORMAT, _VERSION = "capl-batch", 2
+_FORMAT, _VERSION = "capl-batch", 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,20 +42,6 @@ class StoredFailure:
     reason: str
     code: Code | None = None
     details: dict[str, str | float] = field(default_factory=dict)
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self), ensure_ascii=False)
-
-
-@dataclass(frozen=True)
-class Student:
-    """A line of students.jsonl: what a roster or a corpus says about a speaker."""
-
-    speaker: str  # as in the results; a roster's students have the roster's name
-    on_roster: bool = False
-    l1: str | None = None  # their first language as it was written, if it was given
-    has_pack: bool = True  # false where that language has no pack, so that the neutral one was used
-    columns: dict[str, str] = field(default_factory=dict)  # the roster's name, id and email cells, by their headers
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), ensure_ascii=False)
@@ -115,8 +104,18 @@ class Batch:
 
     def students(self) -> dict[str, Student]:
         """The roster in its own order, whether they handed anything in or not, then the others with an `l1`."""
-        students = _read_lines(self.folder / STUDENTS_FILE, lambda line: Student(**_fields(line)))
-        return {student.speaker: student for student in students}
+        return {student.speaker: student for student in with_ids(self.listed()) if not student.left}
+
+    def listed(self) -> list[Student]:
+        """Every line of students.jsonl. Those of release 0.3.0 have no ids yet."""
+        return list(_read_lines(self.folder / STUDENTS_FILE, _student))
+
+    def everyone(self) -> list[Student]:
+        """Those who are listed, also if they have left, and then the other speakers."""
+        listed = self.listed()
+        present = {own.speaker for own in listed if not own.left}
+        speakers = (line.speaker for name in (RESULTS_FILE, FAILURES_FILE) for line in read_owners(self.folder / name))
+        return with_ids([*listed, *(Student(name) for name in dict.fromkeys(speakers) if name and name not in present)])
 
     def level_model(self, l1: str) -> Path | None:
         """The level model that the results of this pack were given."""
@@ -158,6 +157,42 @@ class Batch:
         return absolute(self.folder.joinpath(*map(text_path, steps)))
 
 
+def people_of(batches: Sequence[Batch]) -> list[dict[str, Person]]:
+    """For each batch, who its speakers are. One student has one `name` and one `key` in all of them."""
+    people: list[dict[str, Person]] = [{} for _ in batches]
+    for person in identify([[own for own in batch.everyone() if not own.left] for batch in batches]):
+        for number, student in person.entries:
+            people[number][student.speaker] = person
+    return people
+
+
+class Owner(NamedTuple):
+    """Whose a line of any of a batch's files is."""
+
+    id: str | None
+    speaker: str | None
+    audio: str | None
+    fingerprint: str | None
+    audio_digest: str | None
+
+
+def parse_owner(line: bytes) -> Owner | None:
+    try:
+        return Owner(*map(json.loads(line).get, Owner._fields))
+    except (ValueError, AttributeError):
+        return None
+
+
+def read_owners(path: Path) -> Iterator[Owner]:
+    """It passes over lines that a kill cut short, so it serves for an unfinished batch too."""
+    return filter(None, map(parse_owner, raw_lines(path)))
+
+
+def raw_lines(path: Path) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), path.open("rb") as lines:
+        yield from lines
+
+
 def level_model_name(l1: str, default_l1: str) -> str:
     return LEVEL_MODEL_FILE if l1 == default_l1 else f"level-models/{safe_name(l1)}.json"
 
@@ -192,15 +227,16 @@ def _fields(line: str | bytes) -> dict:
     return fields
 
 
+def _student(line: bytes) -> Student:
+    fields = _fields(line)
+    fields.pop("key", None)
+    return Student(**fields | {"former": tuple(fields.get("former", ()))})
+
+
 def _read_lines(path: Path, parse: Callable[[bytes], T]) -> Iterator[T]:
-    if not path.exists():
-        return
-    with path.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    yield parse(line)
-            except (ValueError, TypeError) as error:
-                raise CaplError(
-                    f"{path}, line {number} is not a whole result; run the batch again to mend it"
-                ) from error
+    for number, line in enumerate(raw_lines(path), 1):
+        try:
+            if line.strip():
+                yield parse(line)
+        except (ValueError, TypeError) as error:
+            raise CaplError(f"{path}, line {number} is not a whole result; run the batch again to mend it") from error

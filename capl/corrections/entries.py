@@ -36,6 +36,7 @@ class _Entry:
     time: str = field(default_factory=lambda: datetime.now().astimezone().isoformat(timespec="seconds"))
     reviewer: str
     speaker: str | None
+    speaker_key: str | None = None  # their email address or id, if the batch knew one
 
 
 @dataclass(frozen=True, kw_only=True)

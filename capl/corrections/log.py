@@ -5,18 +5,21 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
 from pydantic import TypeAdapter
 
+from capl.analysis.takes import counted_words
 from capl.core.errors import CaplError
 from capl.core.files import write_atomically
+from capl.core.names import name_key
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import read_results
 from capl.corrections.entries import VERSION, Answer, Entry, Note, Transcript, Undo, reading_key
+from capl.corrections.owners import owners_in
 
 CORRECTIONS_FILE = "corrections.jsonl"
 
@@ -32,6 +35,7 @@ def _lock(folder: Path) -> FileLock:
 
 def append_entry(folder: Path, entry: Entry) -> None:
     """It is on the disk when this returns."""
+    entry = replace(entry, speaker_key=entry.speaker_key or owners_in(folder).key_of(entry.speaker))
     with _lock(folder), (folder / CORRECTIONS_FILE).open("a+b") as file:
         file.seek(max(0, file.tell() - 1))
         after_a_cut_line = b"" if file.read() in (b"", b"\n") else b"\n"
@@ -41,8 +45,16 @@ def append_entry(folder: Path, entry: Entry) -> None:
 
 
 def read_entries(folder: Path) -> list[Entry]:
-    """In the file's order, each once, so that two reviewers' copies of the file can be joined end to end."""
-    return list({entry.key: entry for entry, _ in _lines(folder / CORRECTIONS_FILE)}.values())
+    """In the file's order, each once, so that two reviewers' copies of the file can be joined end to end.
+
+    Each has its student's present name, and the first spelling of its reviewer's.
+    """
+    entries = list({entry.key: entry for entry, _ in _lines(folder / CORRECTIONS_FILE)}.values())
+    reviewers = {name_key(entry.reviewer): entry.reviewer for entry in reversed(entries)}
+    return [
+        replace(entry, speaker=owners_in(folder).speaker_of(entry), reviewer=reviewers[name_key(entry.reviewer)])
+        for entry in entries
+    ]
 
 
 def _lines(path: Path) -> Iterator[tuple[Entry, bytes]]:
@@ -62,18 +74,18 @@ def _lines(path: Path) -> Iterator[tuple[Entry, bytes]]:
 
 
 def forget_corrections(folder: Path, speakers: Container[str], recording_ids: Container[str] = ()) -> int:
-    """Removes all lines about these speakers, also under their recordings' former names. Returns how many."""
+    """Removes all lines about these speakers, also under their former names. Returns how many."""
     path = folder / CORRECTIONS_FILE
     if not path.exists():
         return 0
     with _lock(folder):
-        lines = list(_lines(path))
-        former = {
-            entry.speaker for entry, _ in lines if isinstance(entry, Answer | Transcript) and entry.id in recording_ids
-        }
-        if former := {name for name in former if name not in speakers}:
-            former -= {result.speaker for result in read_results(folder)}  # an id may have passed to another student
-        kept = [line for entry, line in lines if entry.speaker not in speakers and entry.speaker not in former]
+        owners = owners_in(folder)
+        lines = [(owners.speaker_of(entry), entry, line) for entry, line in _lines(path)]
+        # Releases up to 0.3.0 noted no former names. An id may have passed to another student, though.
+        former = {name for name, own, _ in lines if isinstance(own, Answer | Transcript) and own.id in recording_ids}
+        former |= {own.speaker for name, own, _ in lines if name in speakers and not own.speaker_key}
+        former -= owners.present
+        kept = [line for name, _, line in lines if name not in speakers and name not in former]
         write_atomically(path, b"".join(line + b"\n" for line in kept))
     return len(lines) - len(kept)
 
@@ -102,8 +114,9 @@ class Corrections:
         self.notes = [note for note in notes.values() if note.value is not None]
 
     @classmethod
-    def read(cls, folder: Path) -> "Corrections":
-        return cls(read_entries(folder))
+    def read(cls, folder: Path, reviewer: str | None = None) -> "Corrections":
+        """Everyone's, or one reviewer's."""
+        return cls(own for own in read_entries(folder) if not reviewer or name_key(own.reviewer) == name_key(reviewer))
 
     def __bool__(self) -> bool:
         return bool(self._by_reading or self.notes)
@@ -124,17 +137,26 @@ class Corrections:
         return {index: answers for index, answers in found.items() if answers}
 
     def notes_by_speaker(self, results: Iterable[Assessment]) -> dict[str | None, list[Note]]:
-        """The notes whose recordings are all still there. One follows its recordings if the student is renamed."""
-        readings: dict[str | None, set[str]] = defaultdict(set)
-        for result in results if self.notes else ():
-            readings[result.speaker].add(reading_key(result))
+        """The notes whose recordings all still count. One for missing homework holds until some comes."""
+        counting = _counting_readings(results) if self.notes else {}
         found: dict[str | None, list[Note]] = defaultdict(list)
         for note in self.notes:
-            if note.readings:
-                owners = [name for name, own in readings.items() if own.issuperset(note.readings)]
-                owners = [name for name in owners if name == note.speaker or note.speaker not in readings][:1]
-            else:  # given for missing homework
-                owners = [] if note.speaker in readings else [note.speaker]
-            for name in owners:
-                found[name].append(note)
+            own = counting.get(note.speaker, set())
+            if own.issuperset(note.readings) and bool(own) == bool(note.readings):
+                found[note.speaker].append(note)
         return dict(found)
+
+
+def _counting_readings(results: Iterable[Assessment]) -> dict[str | None, set[str]]:
+    readings = []
+
+    def noting(result: Assessment) -> Assessment:
+        readings.append((result.speaker, reading_key(result)))
+        return result
+
+    counted = counted_words(map(noting, results))
+    counting: dict[str | None, set[str]] = defaultdict(set)
+    for position, (speaker, reading) in enumerate(readings):
+        if counted.get(position, True):
+            counting[speaker].add(reading)
+    return counting

@@ -8,11 +8,11 @@ from typing import Self
 
 from capl.analysis.level.stored import StoredDiagnosers
 from capl.analysis.takes import counted_words, in_natural_order
-from capl.core.names import name_key
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import Batch, StoredFailure, Student
+from capl.core.stored import Batch, StoredFailure
 from capl.core.stored_sites import StoredSites
+from capl.core.students import Person, Student
 from capl.corrections.apply import Corrector, TeachersView
 from capl.corrections.entries import reading_key
 from capl.report.homework import Homework, Name, Submission
@@ -26,24 +26,22 @@ class Contents:
     results: list[Assessment]
     failures: list[StoredFailure]
     students: dict[str, Student]
+    names: Mapping[Name, str]  # each of the batch's own names for a student, with the one that they have here
 
     @classmethod
-    def read(cls, batch: Batch) -> Self:
-        results = sorted(batch.results(), key=lambda result: in_natural_order(result.id))
-        return cls(batch, results, sorted(batch.failures(), key=lambda own: in_natural_order(own.id)), batch.students())
+    def read(cls, batch: Batch, people: Mapping[str, Person] | None = None) -> Self:
+        names: dict[Name, str] = {speaker: person.name for speaker, person in (people or {}).items()}
+        results = [replace(own, speaker=names.get(own.speaker, own.speaker)) for own in batch.results()]
+        failures = [replace(own, speaker=names.get(own.speaker, own.speaker)) for own in batch.failures()]
+        results.sort(key=lambda own: in_natural_order(own.id))
+        failures.sort(key=lambda own: in_natural_order(own.id))
+        students = {names.get(speaker, speaker): student for speaker, student in batch.students().items()}
+        return cls(batch, results, failures, students, names)
 
     @property
     def speakers(self) -> list[Name]:
         named = [own.speaker for own in self.results] + [own.speaker for own in self.failures]
         return list(dict.fromkeys([*self.students, *named]))
-
-    def renamed(self, names: Mapping[str, str]) -> Self:
-        return replace(
-            self,
-            results=[replace(own, speaker=names.get(own.speaker or "")) for own in self.results],
-            failures=[replace(own, speaker=names.get(own.speaker or "")) for own in self.failures],
-            students={names[name]: student for name, student in self.students.items()},
-        )
 
 
 def read_homework(contents: Contents, diagnosers: StoredDiagnosers) -> dict[Name, Homework]:
@@ -59,13 +57,13 @@ def read_homework(contents: Contents, diagnosers: StoredDiagnosers) -> dict[Name
     for failure in contents.failures:
         failed[failure.speaker].append(failure)
     _tell_of_lapsed(corrector, results, batch)
-    views = {name_key(name or ""): corrector.about(name) for name in corrector.notes}
+    views = {contents.names.get(name, name): corrector.about(name) for name in corrector.notes}
     late = {name for name, cells in batch.columns().items() if cells.get("late") == "TRUE"}
 
     def homework(name: Name) -> Homework:
         own = submissions[name]
         diagnoser = diagnosers.of(own[0].reviewed.original) if own else diagnosers.without_results()
-        student, teacher = contents.students.get(name or ""), views.get(name_key(name or ""), TeachersView())
+        student, teacher = contents.students.get(name or ""), views.get(name, TeachersView())
         is_late = any(submission.counts and submission.reviewed.result.id in late for submission in own)
         return Homework(name, own, failed[name], diagnoser, teacher, student.l1 if student else None, is_late)
 
@@ -80,5 +78,5 @@ def _tell_of_lapsed(corrector: Corrector, results: Sequence[Assessment], batch: 
     if gone or notes:
         say(
             f"{batch.folder}: the corrections of {len(gone)} recordings, and {notes} levels, grades or comments, are "
-            "not used, since their audio or text has changed; they are kept in case it comes back"
+            "not used, since the audio, the text or the take that counts has changed; they are kept in case it comes back"
         )

@@ -10,9 +10,9 @@ from capl.analysis.level.stored import StoredDiagnosers
 from capl.analysis.takes import in_natural_order
 from capl.core.errors import CaplError
 from capl.core.files import digest
-from capl.core.names import usual_spellings
 from capl.core.result import Assessment
-from capl.core.stored import Batch, StoredFailure, Student, absolute
+from capl.core.stored import Batch, StoredFailure, absolute, people_of
+from capl.core.students import Student
 from capl.packs.hooks import Plugins
 from capl.packs.pack import Pack
 from capl.report.contents import Contents, read_homework
@@ -68,10 +68,10 @@ class Week:
 
 
 def read_weeks(folders: Sequence[Path], plugins: Plugins, levels: Path | None) -> list[Week]:
-    """A student is one student in all weeks, though their name's capitals or spaces differ."""
-    weeks = {name: Contents.read(Batch.open(folder)) for name, folder in zip(week_names(folders), folders, strict=True)}
-    usual = usual_spellings(speaker for contents in weeks.values() for speaker in contents.speakers)
-    return _with_scales([_read_week(name, own.renamed(usual), plugins, levels) for name, own in weeks.items()])
+    """A student has one name in all weeks, their latest, and no other student has it."""
+    names, batches = week_names(folders), list(map(Batch.open, folders))
+    contents = map(Contents.read, batches, people_of(batches))
+    return _with_scales([_read_week(name, own, plugins, levels) for name, own in zip(names, contents, strict=True)])
 
 
 def week_names(folders: Sequence[Path]) -> list[str]:
