@@ -78,5 +78,5 @@ def _tell_of_lapsed(corrector: Corrector, results: Sequence[Assessment], batch: 
     if gone or notes:
         say(
             f"{batch.folder}: the corrections of {len(gone)} recordings, and {notes} levels, grades or comments, are "
-            "not used, since the audio, the text or the take that counts has changed; they are kept in case it comes back"
+            "not used, since their audio, text or take has changed; they are kept in case it comes back"
         )
