@@ -31,6 +31,11 @@ _TOTAL = re.compile(
 _LAST_TOTAL = re.compile("sum|mean|count", re.IGNORECASE)  # also people's names, so only in the last row
 _FIGURE = re.compile(r"[-+]?[\d.,: ]*\d ?(%|[^\W\d]+)?|=.*|#.*[!?]|[-–]")
 
+L1_COLUMNS = (
+    *("l1", "first language", "native language", "mother tongue", "home language", "lengua materna"),
+    *("母語", "母国語", "第一言語", "第1言語", "母语", "第一语言", "모국어", "모어"),
+)
+
 Choices = Sequence[Sequence[str]]  # a table must have all the columns of one of them
 
 
@@ -44,6 +49,10 @@ class Row:
     def __getitem__(self, column: str) -> str:
         """The cell's text, or "" where it is empty or the column is absent."""
         return self.cells.get(column, "")
+
+    @property
+    def l1(self) -> str:
+        return next(filter(None, map(self.cells.get, L1_COLUMNS)), "")
 
     def error(self, problem: object) -> CaplError:
         return CaplError(f"{self.table}, row {self.line}: {problem}")

@@ -16,7 +16,7 @@ from capl.core.positions import gap_before, position_of
 from capl.core.progress import say
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
-from capl.corpus.tables import Row, column_name, read_table
+from capl.corpus.tables import L1_COLUMNS, Row, column_name, read_table
 from capl.text.dictionary import Dictionary
 from capl.text.tokens import plain_spelling
 from capl.text.words import Word, read_words
@@ -81,11 +81,11 @@ def read_unlabelled(corpus: Path, encoding: str = "utf-8", sheet: str | None = N
     """Every recording, with what the corpus's columns say about its speaker."""
     recordings = read_corpus(corpus, encoding, sheet=sheet)
     columns = {column_name(name) for recording in recordings for name in recording.columns}
-    if not corpus.is_file() or columns.isdisjoint(("l1", "country", "band", "rating")):
+    if not corpus.is_file() or columns.isdisjoint((*L1_COLUMNS, "country", "band", "rating")):
         return list(map(Transcribed, recordings))
     items = []
     for recording, row in zip(recordings, read_table(corpus, ("audio", "text"), encoding, sheet=sheet), strict=True):
-        l1, country, band = (row[column].lower() for column in ("l1", "country", "band"))
+        l1, country, band = row.l1.lower(), row["country"].lower(), row["band"].lower()
         items.append(Transcribed(recording, {}, l1, country, band, row.number("rating") if row["rating"] else None))
     return items
 

@@ -117,18 +117,28 @@ class Plugins:
         self.packs[NO_L1] = self.packs.pop(NO_L1)  # last in every list
 
     def pack(self, l1: str, accent: str = DEFAULT_ACCENT) -> Pack:
-        """The pack for a code, or for several joined by commas, with their errors in one network."""
-        codes = list(dict.fromkeys(code.strip() for code in l1.split(",")))
-        for code in codes:
-            if code not in self.packs:
-                advice = f"{did_you_mean(code.lower(), self.packs)} (packs: {', '.join(self.packs)})"
-                raise CaplError(f"unknown L1 {code!r}; {advice}. Use 'none' for a language with no pack", "unknown_l1")
+        """The pack for a code or a language's name, or for several joined by commas, with their errors together."""
+        codes = self.l1_code(l1).split(",")
         packs = [self.packs[code].for_accent(self.accent(accent)) for code in codes]
         if len(packs) == 1:
             return packs[0]
         errors = tuple(error for pack in packs for error in pack.errors)
         names = next((pack.names for pack in packs if pack.names), None)
         return Pack(",".join(codes), ", ".join(pack.name for pack in packs), errors, names=names)
+
+    def l1_code(self, l1: str) -> str:
+        """As results have it, such as "ko" for "Korean". A language with no pack is refused, since it may be a slip."""
+        return ",".join(dict.fromkeys(self._code(name.strip()) for name in l1.split(",")))
+
+    def _code(self, name: str) -> str:
+        if name in self.packs:
+            return name
+        is_code = len(name) == 2 and name.isascii()
+        if not is_code and (code := self.pack_for(name)) != NO_L1:
+            return code
+        known = [*self.packs, *(pack.name.lower() for pack in self.packs.values())]
+        advice = f"{did_you_mean(name.lower(), known)} (packs: {', '.join(self.packs)})"
+        raise CaplError(f"unknown L1 {name!r}; {advice}. Use 'none' for a language with no pack", "unknown_l1")
 
     def pack_for(self, language: str) -> str:
         """The code of the pack for a language as a class list names it."""

@@ -80,7 +80,7 @@ def table_recording(row: Row) -> Recording:
         phones=tuple(word.strip() or None for word in row["phones"].split("|")) if row["phones"] else None,
         problem=_audio_problem(row, "audio"),
         columns=row.cells_besides(_OWN),
-        l1=row["l1"] or None,
+        l1=row.l1 or None,
         role=row["role"] or None,
     )
 

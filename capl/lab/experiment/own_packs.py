@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from capl.lab.experiment.cached import CachedPipeline
+from capl.packs.languages import NO_L1
 from capl.pipeline import Pipeline
 
 
@@ -11,11 +12,12 @@ class OwnPacks:
 
     def __init__(self, default: Pipeline, cache_folder: Path | None = None) -> None:
         self._default = default.pack.l1
-        self._codes = {name.lower(): l1 for l1, pack in default.plugins.packs.items() for name in (l1, pack.name)}
+        self._plugins = default.plugins
         self._cached = {self._default: CachedPipeline(default, cache_folder)}
 
     def code(self, language: str) -> str:
-        return self._codes.get(language, self._default)
+        code = self._plugins.pack_for(language)
+        return code if code != NO_L1 or language == NO_L1 else self._default
 
     def cached(self, language: str) -> CachedPipeline:
         if (l1 := self.code(language)) not in self._cached:
