@@ -76,4 +76,4 @@ def wrong(said=None, **fields):
 def answer(session, name, word, span, choice, kind="sound"):
     key = session.readings.students[name][0].key
     places = [(place["kind"], place["span"]) for place in session.word(key, word)["places"]]
-    session.answer(key, word, places.index((kind, span)), choice, None)
+    session.answer(key, word, len(places) - 1 if kind == "word" else places.index((kind, span)), choice, None)

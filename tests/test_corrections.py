@@ -24,6 +24,7 @@ from reviews import (
 )
 
 from capl.core.errors import CaplError
+from capl.core.result import Reason
 from capl.core.stored import Batch
 from capl.core.stored_sites import results_with_sites
 from capl.corpus.transcribed import PhoneLabel, read_transcribed
@@ -114,6 +115,35 @@ def test_a_word_can_be_called_read_or_not(tmp_path, reviewed):
     fixed = reviewed(batch).result
     assert fixed.completeness == 0.875 and not marks(fixed) and fixed.words[LIGHT].score is None
     assert fixed.score < fixed.pronunciation
+
+
+def test_a_word_that_was_right_as_a_whole_has_nothing_left_against_it(batch, session, reviewed):
+    answer(session, "Aki", LIGHT, (3, 3), wrong("OW"))
+    answer(session, "Aki", LIGHT, None, RIGHT, "word")
+    light = reviewed(batch).result.words[LIGHT]
+    assert (light.errors, light.heard_ipa, light.score, light.intelligibility) == ((), "laɪt", 100, None)
+    assert {label.verdict for label in reviewed_readings(batch)[0].item.words[LIGHT].labels} == {"right"}
+    assert session.question()["answered"] >= 1
+    answer(session, "Aki", LIGHT, FIRST, wrong("W"))
+    light = reviewed(batch).result.words[LIGHT]
+    assert light.heard == "W AY T" and light.score <= 74
+
+
+def test_an_earlier_releases_answer_about_a_whole_word_says_only_that_it_was_read(batch, session, reviewed):
+    answer(session, "Aki", LIGHT, None, RIGHT, "word")
+    line = json.loads((batch / CORRECTIONS_FILE).read_text())
+    (batch / CORRECTIONS_FILE).write_text(json.dumps(line | {"end": 0}))
+    assert not reviewed(batch).changed
+
+
+def test_a_sound_that_was_right_takes_back_what_capl_suspected(tmp_path, reviewed):
+    result = recorded(tmp_path, "Aki")
+    doubted = {"score": 80.0, "intelligibility": 0.3, "reasons": (Reason("similar", heard_as="toe"),)}
+    words = [replace(word, **doubted) if word.text == "low" else word for word in result.words]
+    batch = write_batch(tmp_path / "results", [replace(result, words=tuple(words))])
+    answer(session_of(batch), "Aki", LOW, FIRST, RIGHT)
+    low = reviewed(batch).result.words[LOW]
+    assert (low.intelligibility, low.reasons, low.phones[0].score) == (None, (), 100)
 
 
 def test_undo_goes_back_one_step_at_a_time_and_only_over_ones_own(batch, session, reviewed):

@@ -13,7 +13,7 @@ from capl.corpus.recording import Recording
 from capl.corpus.transcribed import PhoneLabel, Transcribed, TranscribedWord
 from capl.corrections.entries import Answer, Offer
 from capl.corrections.log import Corrections
-from capl.corrections.words import said_for_each
+from capl.corrections.words import is_all_right, said_for_each, standing
 
 Place = tuple[int, bool]  # a label's index, and whether it is of an added sound
 
@@ -58,6 +58,7 @@ def _transcribed(word: WordResult, labels: Sequence[PhoneLabel]) -> TranscribedW
 
 def word_labels(word: WordResult, answers: Sequence[Answer]) -> dict[PhoneLabel, Offer]:
     """One label a place. Where reviewers differ on whether it was wrong, it is unclear."""
+    answers = standing(answers)
     if any(answer.status for answer in answers):
         return {}
     at_place: dict[Place, list[tuple[PhoneLabel, Offer]]] = defaultdict(list)
@@ -74,7 +75,7 @@ def word_labels(word: WordResult, answers: Sequence[Answer]) -> dict[PhoneLabel,
 
 
 def labels_of(answer: Answer, word: WordResult) -> Iterator[PhoneLabel]:
-    if answer.kind != "sound" or not (span := answer.span_in(word)):
+    if not (answer.kind == "sound" or is_all_right(answer)) or not (span := answer.span_in(word)):
         return
     start, end = span
     if start == end:

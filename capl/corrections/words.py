@@ -6,7 +6,7 @@ from dataclasses import replace
 from capl.analysis.sounds.severity import judge_severity
 from capl.analysis.spelling import respell
 from capl.analysis.stored_words import accent_named, pronunciation_of
-from capl.core.result import SiteResult, WordResult
+from capl.core.result import SiteResult, Status, WordResult
 from capl.corrections.entries import Answer, Span, overlap
 from capl.packs.pack import OTHER, STRESS, Pack
 from capl.packs.rules import Variant
@@ -15,22 +15,53 @@ from capl.text.pronunciation import Pronunciation
 
 
 def corrected_word(word: WordResult, answers: Sequence[Answer], pack: Pack, accent: str) -> WordResult:
-    """An answered site gets the probability 1 or 0. Scores are left to the caller, who has the whole reading."""
+    """An answered site gets the probability 1 or 0. The caller, who has the whole reading, then moves the scores."""
     decided = [answer for answer in answers if answer.verdict != "unclear"]
-    status = word.status
-    for answer in decided:
-        if answer.kind == "word":
-            status = answer.status or "read"
+    status = status_of(word, decided)
     if status != "read":
         fixed = word if status == word.status else replace(word, status=status, errors=(), sites=(), heard_ipa=None)
     else:
         sites = list(word.sites)
         for answer in decided:
-            if answer.kind != "word" and word.start is not None and (span := answer.span_in(word)):
+            if is_all_right(answer):
+                sites = list(map(_cleared, sites))
+            elif answer.kind != "word" and word.start is not None and (span := answer.span_in(word)):
                 sites = _with_answer(word, sites, answer, span, pack, pronunciation_of(word, accent))
         sites.sort(key=lambda site: (site.phone, site.start))
         fixed = replace(word, status=status, sites=tuple(sites), errors=tuple(site for site in sites if site.severity))
-    return _reworded(fixed, accent) if marks_of(fixed) != marks_of(word) else fixed
+        fixed = _with_full_marks(fixed, decided)
+    is_overruled = marks_of(fixed) != marks_of(word) or any(answer.verdict == "right" for answer in decided)
+    return _reworded(fixed, accent) if is_overruled else fixed
+
+
+def is_all_right(answer: Answer) -> bool:
+    """Whether it calls a whole word right. Release 0.3.0 asked only whether it was read, and stored no span."""
+    return answer.kind == "word" and answer.verdict == "right" and answer.end > 0
+
+
+def standing(answers: Sequence[Answer]) -> list[Answer]:
+    """A reviewer who calls the whole word right takes back what they said of it before."""
+    latest = {answer.reviewer: at for at, answer in enumerate(answers) if is_all_right(answer)}
+    return [answer for at, answer in enumerate(answers) if at >= latest.get(answer.reviewer, 0)]
+
+
+def status_of(word: WordResult, answers: Sequence[Answer]) -> Status:
+    about_it = [answer for answer in answers if answer.kind == "word" and answer.verdict != "unclear"]
+    return about_it[-1].status or "read" if about_it else word.status
+
+
+def _with_full_marks(word: WordResult, answers: Sequence[Answer]) -> WordResult:
+    """Scores also rest on how the audio sounded to capl, which no longer counts where a teacher heard it right."""
+    is_right = any(map(is_all_right, answers))
+    spans = [answer.span_in(word) for answer in answers if answer.kind == "sound" and answer.verdict == "right"]
+    right = set(range(len(word.phones))) if is_right else {at for span in spans if span for at in range(*span)}
+    right -= {at for error in word.errors for at in range(*word.span_of(error))}
+    phones = tuple(
+        replace(phone, score=100.0) if at in right and phone.score is not None else phone
+        for at, phone in enumerate(word.phones)
+    )
+    is_faultless = len(right) == len(phones) and not word.errors and word.score is not None
+    return replace(word, phones=phones, score=100.0 if is_faultless else word.score)
 
 
 def marks_of(word: WordResult) -> tuple[str, frozenset[tuple[Span, str | None, int | None]]]:
@@ -59,12 +90,12 @@ def _with_answer(
             if is_stress
             else _sound_error(word, answer, span, here, pack, spoken)
         )
-    cleared = [
-        replace(site, probability=0.0, severity=None, makes_word=None, stressed=None)
-        for site in here
-        if not error or site.type != error.type
-    ]
+    cleared = [_cleared(site) for site in here if not error or site.type != error.type]
     return [*(site for site in sites if site not in here), *cleared, *filter(None, [error])]
+
+
+def _cleared(site: SiteResult) -> SiteResult:
+    return replace(site, probability=0.0, severity=None, makes_word=None, stressed=None)
 
 
 def _sound_error(
@@ -110,7 +141,7 @@ def _times(word: WordResult, span: Span) -> tuple[float, float]:
 
 
 def _reworded(word: WordResult, accent: str) -> WordResult:
-    """capl's share of listeners rested on its own marks, and cannot be predicted again without the audio."""
+    """capl's share of listeners rested on what it heard, and cannot be predicted again without the audio."""
     word = replace(word, intelligibility=None, reasons=())
     if word.status != "read":
         return word

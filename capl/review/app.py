@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, FastAPI, Query, Request, Response
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field
 
 from capl.core.errors import CaplError
 from capl.report.pages import environment
+from capl.report.refusals import refusal_text
+from capl.report.wording import ENGLISH, Wording
 from capl.review.places import Choice
 from capl.review.session import Session, View
 
@@ -40,6 +42,7 @@ class GivenText(BaseModel):
     student: str | None
     kind: Literal["grade", "comment"]
     value: Annotated[str, Field(max_length=10_000)] | None
+    replaces: str | None = None
 
 
 class GivenTranscript(BaseModel):
@@ -48,7 +51,8 @@ class GivenTranscript(BaseModel):
 
 
 def create_app(session: Session, token: str) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    silent: Any = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
+    app = FastAPI(openapi_url=None, telemetry=silent)
     app.include_router(_routes(session), prefix=f"/{token}")
 
     @app.middleware("http")
@@ -64,10 +68,19 @@ def create_app(session: Session, token: str) -> FastAPI:
     @app.exception_handler(CaplError)
     @app.exception_handler(OSError)
     def refused(_: Request, error: Exception) -> Response:
-        return JSONResponse({"detail": str(error)}, 422)
+        return JSONResponse({"detail": _reason(error, session.say)}, 422)
 
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
     return app
+
+
+def _reason(error: Exception, say: Wording) -> str:
+    """The review's own messages are translated whole, and every other by its code."""
+    message = str(error)
+    code, details = (error.code, error.details) if isinstance(error, CaplError) else ("unexpected", {})
+    if say(message) != message or (code == "bad_input" and say.language == ENGLISH):
+        return say(message)
+    return refusal_text(say, code, details, message)
 
 
 def _routes(session: Session) -> APIRouter:
@@ -78,10 +91,11 @@ def _routes(session: Session) -> APIRouter:
 
     @router.get("/")
     def page() -> HTMLResponse:
-        students = list(session.readings.students)
-        return HTMLResponse(
-            templates.get_template("review.html").render(say=session.say, session=session, students=students)
-        )
+        return HTMLResponse(templates.get_template("review.html").render(say=session.say, session=session))
+
+    @router.get("/students")
+    def students() -> list[View]:
+        return session.students()
 
     @router.get("/question")
     def question(start: int = 0) -> View:
@@ -107,8 +121,8 @@ def _routes(session: Session) -> APIRouter:
     @router.post("/note")
     def note(given: GivenLevel | GivenText) -> View:
         value = given.value.strip() or None if isinstance(given.value, str) else given.value
-        session.note(given.student, given.kind, value)
-        return {}
+        replaces = given.replaces if isinstance(given, GivenText) else None
+        return {"key": session.note(given.student, given.kind, value, replaces)}
 
     @router.post("/transcript")
     def transcript(given: GivenTranscript) -> View:

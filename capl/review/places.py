@@ -16,11 +16,12 @@ from capl.report.wording import Wording
 
 # A word for each sound, for teachers who do not read IPA. Each holds in both US and British English.
 _EXAMPLES = """
-AA:father AE:cat AH:cup AO:law AW:now AY:my EH:bed ER:bird EY:day IH:sit IY:see OW:go OY:boy
-UH:book UW:too B:bee CH:chin D:do DH:this DX:flap F:fee G:go HH:he JH:joy K:key L:low M:me N:no NG:sing P:pea
-R:red S:see SH:she T:tea TH:thin V:van W:we Y:yes Z:zoo ZH:vision
+AA:father AE:cat AH:cup AO:law AW:now AY:my EH:bed ER:bird EY:day IH:sit IY:see OW:boat OY:boy
+UH:book UW:too B:bee CH:chin D:do DH:this F:fee G:go HH:he JH:joy K:key L:low M:me N:no NG:sing P:pea
+R:red S:sun SH:she T:tea TH:thin V:van W:we Y:yes Z:zoo ZH:vision
 """
 _EXAMPLE_OF = dict(entry.split(":") for entry in _EXAMPLES.split())
+_WEAK_EXAMPLE_OF = {"AH": "about", "ER": "teacher"}  # unstressed, these two have other symbols
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def _other_sounds(word: WordResult, span: Span, say: Wording) -> list[Choice]:
     phones = [*CONSONANTS, *VOWELS] if expected and expected[0] in CONSONANTS else [*VOWELS, *CONSONANTS]
     dropped = [Choice("wrong", label="∅", hint=say("dropped"))] if expected else []
     others = [phone for phone in phones if [phone] != expected]
-    return dropped + [Choice("wrong", p, label=symbols(p, stress, say.accent), hint=_EXAMPLE_OF[p]) for p in others]
+    hints = _EXAMPLE_OF | (_WEAK_EXAMPLE_OF if stress == 0 else {}) | {"DX": say("water (US)")}
+    return dropped + [Choice("wrong", p, label=symbols(p, stress, say.accent), hint=hints[p]) for p in others]
 
 
 def _chance(word: WordResult, span: Span, is_stress: bool) -> float | None:
@@ -115,5 +117,6 @@ def _stress(word: WordResult, say: Wording) -> Iterator[Place]:
 def _whole_word(word: WordResult, say: Wording) -> Place:
     unread = [Choice("wrong", status=status, label=say.mark(status)) for status in ("replaced", "skipped")]
     marked = next((choice for choice in unread if choice.status == word.status), None)
-    question = say("capl marked: {change}", change=marked.label) if marked else say("Was this word read?")
-    return Place("word", (0, 0), say("Whole word"), question, marked, unread)
+    question = say("capl marked: {change}", change=marked.label) if marked else say("Was the whole word right?")
+    flawed = [Choice("wrong", label=say("read, but with errors"))] if marked else []
+    return Place("word", (0, len(word.phones)), say("Whole word"), question, marked, unread + flawed)

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 from capl.core.errors import CaplError
 from capl.core.result import Assessment, WordResult
-from capl.core.stored import RESULTS_FILE
+from capl.core.stored import FAILURES_FILE, RESULTS_FILE, STUDENTS_FILE
 from capl.corrections.apply import TeachersView
-from capl.corrections.entries import Answer, Note, Offer, Transcript, Undo, reading_key
+from capl.corrections.entries import Answer, Entry, Note, Offer, Transcript, Undo, reading_key
 from capl.corrections.log import Corrections, append_entry, read_entries
-from capl.corrections.words import corrected_word, is_about, kind_of
+from capl.corrections.words import corrected_word, is_about, is_all_right, kind_of, standing, status_of
 from capl.packs.hooks import Plugins
 from capl.report.homework import Name
 from capl.report.marks import mark_of
@@ -23,10 +23,12 @@ from capl.review.places import Choice, Place, places_in
 from capl.review.readings import Reading, Readings
 
 View = dict[str, Any]  # what the page is sent
+NoteKind = Literal["level", "grade", "comment"]
 Reassess = Callable[[Assessment, Path, str | None], None]  # a result, its audio, and its mended transcript
 
 _AROUND = 4  # words on each side of the one in question
 _ANSWERABLE = ("read", "replaced", "skipped")
+_NO_SUCH_ANSWER = "that answer does not fit this place"
 
 
 class Session:
@@ -46,8 +48,8 @@ class Session:
     def readings(self) -> Readings:
         """Loaded again after `capl batch` or `capl forget` has changed the folder."""
         with self._lock:
-            path = self.folder / RESULTS_FILE
-            version = (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+            paths = [self.folder / name for name in (RESULTS_FILE, FAILURES_FILE, STUDENTS_FILE)]
+            version = [(path.stat().st_mtime_ns, path.stat().st_size) for path in paths if path.exists()]
             if not self._loaded or self._loaded[0] != version:
                 self._loaded = version, Readings.load(self.folder, self._plugins)
             return self._loaded[1]
@@ -63,7 +65,7 @@ class Session:
         for position, question in enumerate(readings.questions):
             word = readings.all[question.result].result.words[question.word]
             given = answers[question.result].get(question.word, ())
-            if not any(answer.status or is_about(answer, word, question.site) for answer in given):
+            if not any(own.status or is_all_right(own) or is_about(own, word, question.site) for own in given):
                 waiting.append(position)
         counts = {"answered": len(readings.questions) - len(waiting), "total": len(readings.questions)}
         if not waiting:
@@ -80,20 +82,23 @@ class Session:
 
     def _word(self, reading: Reading, index: int, own: Corrections) -> View:
         result, word = reading.result, _answerable(reading, index)
-        answers = own.answers(result).get(index, ())
+        answers = standing(own.answers(result).get(index, ()))
+        is_read = status_of(word, answers) == "read"
         near = running_text(result.text, result.words)[max(index - _AROUND, 0) : index + _AROUND + 1]
         times = [time for piece in near for time in (piece.word.start, piece.word.end) if time is not None]
         return {
             "reading": reading.key,
             "index": index,
-            "speaker": result.speaker,
+            "student": result.speaker,
+            "name": self._name(result.speaker),
             "context": [
                 [piece.before, piece.word.text, piece.after + piece.gap, piece.index == index] for piece in near
             ],
             "span": None if word.start is None else [word.start, word.end],
             "phrase": [min(times), max(times)] if times else None,
             "places": [
-                asdict(place) | {"answer": _answer_at(place, word, answers)} for place in places_in(word, self.say)
+                asdict(place) | {"answer": _answer_at(place, word, answers), "open": is_read or place.kind == "word"}
+                for place in places_in(word, self.say)
             ],
         }
 
@@ -103,12 +108,14 @@ class Session:
         result, word = reading.result, _answerable(reading, index)
         places = places_in(word, self.say)
         if not 0 <= place_index < len(places):
-            raise CaplError(f"{word.text!r} has no such place")
+            raise CaplError(_NO_SUCH_ANSWER)
         place = places[place_index]
+        if place.kind != "word" and status_of(word, self._own().answers(result).get(index, ())) != "read":
+            raise CaplError(_NO_SUCH_ANSWER)
         if choice.verdict != "wrong":
             choice = replace(place.choices[0], verdict=choice.verdict)
         if choice not in place.choices:
-            raise CaplError("that answer does not fit this place")
+            raise CaplError(_NO_SUCH_ANSWER)
         entry = Answer(
             reviewer=self.reviewer,
             speaker=result.speaker,
@@ -137,11 +144,22 @@ class Session:
         is_asked = readings.all[question.result] is reading and question.word == index
         return question.offer if is_asked and is_about(answer, reading.result.words[index], question.site) else "own"
 
-    def student(self, name: Name) -> View:
+    def _name(self, student: Name) -> str:
+        return student or self.say("No name")
+
+    def students(self) -> list[View]:
+        return [{"student": student, "name": self._name(student)} for student in self.readings.students]
+
+    def student(self, student: Name) -> View:
         own = self._own()
-        notes = own.notes_by_speaker(reading.result for own in self.readings.students.values() for reading in own)
-        readings = [self._text(reading, own) for reading in self._readings_of(name)]
-        return {"name": name, "readings": readings, **asdict(TeachersView.of(notes.get(name, ())))}
+        readings = [self._text(reading, own) for reading in self._readings_of(student)]
+        notes = asdict(TeachersView.of(self._notes(own).get(student, ())))
+        return {"student": student, "name": self._name(student), "readings": readings, **notes}
+
+    def _notes(self, corrections: Corrections) -> dict[Name, list[Note]]:
+        return corrections.notes_by_speaker(
+            reading.result for own in self.readings.students.values() for reading in own
+        )
 
     def _readings_of(self, name: Name) -> list[Reading]:
         if name not in self.readings.students:
@@ -163,8 +181,10 @@ class Session:
     def mend(self, key: str, text: str) -> None:
         """A text that capl refuses is not saved."""
         result = (reading := self.readings.find(key)).result
-        if not result.transcribed or not text.strip():
-            raise CaplError("only free speech has a transcript, and it cannot be empty")
+        if not result.transcribed:
+            raise CaplError("only free speech has a transcript")
+        if not text.strip():
+            raise CaplError("the transcript is empty", "text_empty")
         self._assess_again(reading, text)
         entry = Transcript(
             reviewer=self.reviewer, speaker=result.speaker, id=result.id, reading=reading_key(result), text=text
@@ -175,33 +195,66 @@ class Session:
         assert self._reassess and reading.audio
         self._reassess(reading.result, reading.audio, text)
 
-    def note(self, name: Name, kind: Literal["level", "grade", "comment"], value: float | str | None) -> None:
-        readings = tuple(reading_key(reading.result) for reading in self._readings_of(name))
-        append_entry(self.folder, Note(reviewer=self.reviewer, speaker=name, kind=kind, readings=readings, value=value))
+    def note(self, student: Name, kind: NoteKind, value: float | str | None, replaces: str | None = None) -> str:
+        """Returns its key. A text is saved while it is typed, and each part `replaces` the one before."""
+        readings = tuple(reading_key(reading.result) for reading in self._readings_of(student))
+        note = Note(reviewer=self.reviewer, speaker=student, kind=kind, readings=readings, value=value)
+        append_entry(self.folder, note)
+        if earlier := next((entry for entry in self._own().history if entry.key == replaces), None):
+            self._take_back(earlier)
+        return note.key
+
+    def _take_back(self, entry: Entry) -> None:
+        append_entry(self.folder, Undo(reviewer=self.reviewer, speaker=entry.speaker, undoes=entry.key))
 
     def undo(self) -> View:
-        """Takes back the reviewer's latest entry that still stands, and says where it was."""
-        if not (history := self._own().history):
-            return {"undone": False}
-        last = history[-1]
-        append_entry(self.folder, Undo(reviewer=self.reviewer, speaker=last.speaker, undoes=last.key))
-        if isinstance(last, Transcript):
-            for reading in (own for own in self.readings.all if reading_key(own.result) == last.reading):
-                self._assess_again(reading, Corrections.read(self.folder).transcripts.get(last.reading))
-        if not isinstance(last, Answer):
-            return {"undone": True, "student": last.speaker}
+        """Takes back the reviewer's latest entry that the page can show, and says what and where it was."""
+        own = self._own()
+        for entry in reversed(own.history):
+            if isinstance(entry, Note):
+                undone = self._undo_note(entry)
+            else:
+                undone = self._undo_answer(entry, own) if isinstance(entry, Answer) else self._undo_transcript(entry)
+            if undone:
+                return undone
+        return {"undone": None}
+
+    def _undo_note(self, note: Note) -> View | None:
+        owners = self._notes(Corrections([replace(note, value="")]))  # one that clears a field has an owner too
+        for student in owners.keys() & self.readings.students.keys():
+            self._take_back(note)
+            field = {"level": self.say("Level"), "grade": self.say("Grade"), "comment": self.say("Comment")}[note.kind]
+            value = f"{note.value:g}" if isinstance(note.value, float) else note.value
+            what = f"{field} “{value}”" if value else self.say("{field} cleared", field=field)
+            return self._undone(student, what) | {"field": note.kind}
+        return None
+
+    def _undo_answer(self, answer: Answer, own: Corrections) -> View | None:
         for reading in self.readings.all:
-            for index, word in enumerate(reading.result.words):
-                if last.is_of(word) and word.status in _ANSWERABLE and reading_key(reading.result) == last.reading:
-                    view = self.word(reading.key, index)
-                    place = _place_at(view, last.kind, last.span_in(word))
-                    return {
-                        "undone": True,
-                        "word": view,
-                        "place": place,
-                        "position": self._asked_as(reading, index, last),
-                    }
-        return {"undone": True}
+            for index in (index for index, given in own.answers(reading.result).items() if answer in given):
+                self._take_back(answer)
+                word, view = reading.result.words[index], self.word(reading.key, index)
+                place, position = (
+                    _place_at(view, answer.kind, answer.span_in(word)),
+                    self._asked_as(reading, index, answer),
+                )
+                undone = self._undone(view["student"], self.say("your answer on “{word}”", word=word.text))
+                return undone | {"word": view, "place": place, "position": position}
+        return None
+
+    def _undo_transcript(self, entry: Transcript) -> View | None:
+        for reading in (own for own in self.readings.all if reading_key(own.result) == entry.reading):
+            undone = self._undone(reading.result.speaker, self.say("Transcript")) | {"field": reading.key}
+            self._take_back(entry)
+            self._assess_again(reading, Corrections.read(self.folder).transcripts.get(entry.reading))
+            return undone
+        return None
+
+    def _undone(self, student: Name, what: str) -> View:
+        return {
+            "undone": self.say("Undone for {name}: {what}", name=self._name(student), what=what),
+            "student": student,
+        }
 
     def _asked_as(self, reading: Reading, index: int, answer: Answer) -> int | None:
         positions = range(len(self.readings.questions)) if answer.offer != "own" else ()
@@ -211,19 +264,23 @@ class Session:
 def _answerable(reading: Reading, index: int) -> WordResult:
     words = reading.result.words
     if not 0 <= index < len(words) or words[index].status not in _ANSWERABLE:
-        raise CaplError("there is no such word to answer for")
+        raise CaplError(_NO_SUCH_ANSWER)
     return words[index]
 
 
 def _place_at(view: View, kind: str, span: tuple[int, int] | None) -> int:
-    """The place with that span, or else the last one of the kind that starts before it."""
-    places = [(at, place["span"]) for at, place in enumerate(view["places"]) if place["kind"] == kind]
-    return next((at for at, own in reversed(places) if span and own <= span), 0)
+    """The place with that span, or else the last one of the kind that starts before it, or else the whole word."""
+    places = [(at, place["span"]) for at, place in enumerate(view["places"]) if place["kind"] == kind and place["open"]]
+    return next((at for at, own in reversed(places) if span and own <= span), len(view["places"]) - 1)
 
 
 def _answer_at(place: Place, word: WordResult, answers: Sequence[Answer]) -> View | None:
     for answer in reversed(answers):
-        if answer.kind == place.kind and answer.span_in(word) == place.span:
-            given = Choice(answer.verdict, answer.said, answer.stressed, answer.status)
-            return asdict(next((choice for choice in place.choices if choice == given), given))
+        if is_all_right(answer):
+            is_outdated = place.kind == "word" and any(later.verdict == "wrong" for later in answers)
+            return None if is_outdated else asdict(place.choices[0])
+        if answer.kind == place.kind and (place.kind == "word" or answer.span_in(word) == place.span):
+            was_read = answer.kind == "word" and answer.verdict == "right"  # and no more: see `is_all_right`
+            given = Choice("wrong" if was_read else answer.verdict, answer.said, answer.stressed, answer.status)
+            return next((asdict(choice) for choice in place.choices if choice == given), None)
     return None

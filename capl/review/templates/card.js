@@ -10,12 +10,12 @@ function showWord(next, withSound = true) {
   shown = next;
   const { word } = shown;
   card.hidden = false;
-  find("#speaker").textContent = word.speaker ?? WORDING.unnamed;
+  find("#speaker").textContent = word.name;
   find("#context").replaceChildren(
     ...word.context.flatMap(([before, text, after, isIt]) => [before, isIt ? make("b", {}, text) : text, after]),
   );
   find("#places").replaceChildren(...word.places.map(placeButton));
-  choosePlace(shown.place);
+  choosePlace(word.places[shown.place].open ? shown.place : word.places.length - 1);
   card.focus({ preventScroll: true });
   if (withSound) play(word.span ?? word.phrase);
 }
@@ -24,13 +24,13 @@ function placeButton(place, index) {
   const kinds = [place.label ? place.kind.replace("word", "whole") : "gap", place.marked && "marked"];
   if (place.answer) kinds.push("answered", `is-${place.answer.verdict}`);
   const className = kinds.filter(Boolean).join(" ");
-  const button = make("button", { type: "button", className, onclick: () => choosePlace(index) }, place.label || "+");
+  const button = make("button", { type: "button", className, disabled: !place.open, onclick: () => choosePlace(index) }, place.label || "+");
   if (!place.label) button.setAttribute("aria-label", WORDING.gap);
   return button;
 }
 
 function choosePlace(index) {
-  if (!shown.word.places[index]) return;
+  if (!shown.word.places[index]?.open) return;
   shown.place = index;
   const { question, marked, answer } = chosenPlace();
   [...find("#places").children].forEach((button, at) => button.setAttribute("aria-pressed", at === index));
@@ -47,6 +47,7 @@ function openPicker(answer) {
   const button = (choice) =>
     make("button", { type: "button", onclick: () => answer(choice) }, make("b", {}, choice.label), make("small", {}, choice.hint));
   find("#choices").replaceChildren(...chosenPlace().others.map(button));
+  find("#choices").classList.toggle("sounds", chosenPlace().kind === "sound");
   find("#picker").hidden = false;
   find("#choices button")?.focus();
 }
@@ -55,6 +56,16 @@ function move(steps) {
   if (find("#picker").hidden) return choosePlace(shown.place + steps);
   const choices = [...find("#choices").children];
   choices.at((choices.indexOf(document.activeElement) + steps) % choices.length).focus();
+}
+
+// To the nearest choice in the row above or below, however many a row holds on this screen.
+function moveByRow(rows) {
+  const choices = [...find("#choices").children];
+  const from = choices.includes(document.activeElement) ? document.activeElement : choices[0];
+  const tops = [...new Set(choices.map((choice) => choice.offsetTop))];
+  const top = tops.at((tops.indexOf(from.offsetTop) + rows) % tops.length);
+  const distance = (choice) => Math.abs(choice.offsetLeft - from.offsetLeft);
+  choices.filter((choice) => choice.offsetTop === top).sort((one, other) => distance(one) - distance(other))[0].focus();
 }
 
 function closePicker() {

@@ -15,7 +15,7 @@ async function request(address, options) {
   if (response.ok) return response;
   if (response.status === 403) throw new Error(WORDING.offline);
   const { detail } = await response.json().catch(() => ({}));
-  throw new Error(fill(WORDING.failed, { reason: typeof detail === "string" ? detail : response.statusText }));
+  throw new Error(fill(WORDING.failed, { reason: typeof detail === "string" ? detail : WORDING.unfit }));
 }
 
 function addressOf(path, fields) {
@@ -40,19 +40,27 @@ async function load(audio, fields) {
   return true;
 }
 
-function showProblem(error) {
-  find("#problem").textContent = error.message;
-  find("#problem").scrollIntoView({ block: "nearest" });
-}
+const tell = (text) => (find("#status").textContent = text);
+const showProblem = (error) => (find("#problem").textContent = error.message);
 
-// Steps run one after another, so that no answer overtakes an undo.
+// Steps run one after another, so that no answer overtakes an undo. One that takes a while says so.
+const A_WHILE = 400; // milliseconds
 let lastStep = Promise.resolve();
 let waitingSteps = 0;
 
-function step(work) {
-  waitingSteps += 1;
-  lastStep = lastStep
-    .then(work)
-    .then(() => (find("#problem").textContent = ""), showProblem)
-    .finally(() => (waitingSteps -= 1));
+function step(work, doing) {
+  if (!waitingSteps++) find("#problem").textContent = "";
+  lastStep = lastStep.then(async () => {
+    const working = Object.assign(find("#working"), { textContent: doing ?? WORDING.working, hidden: !doing });
+    const timer = setTimeout(() => (working.hidden = false), A_WHILE);
+    try {
+      await work();
+    } catch (error) {
+      tell("");
+      showProblem(error);
+    }
+    clearTimeout(timer);
+    working.hidden = true;
+    waitingSteps -= 1;
+  });
 }
