@@ -22,7 +22,7 @@ function addressOf(path, fields) {
   return `${path}?${new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null))}`;
 }
 
-const get = async (path, fields) => (await request(addressOf(path, fields))).json();
+const get = async (path, fields = {}) => (await request(addressOf(path, fields))).json();
 
 // keepalive lets a comment that was just typed be saved while the page closes.
 async function post(path, fields = {}) {
