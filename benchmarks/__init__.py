@@ -1,1 +1,1 @@
-"""Measurements beyond `capl bench`, and the recipe of the shipped models."""
+"""Scripts that compare capl with its peers, or load its server."""

@@ -28,11 +28,11 @@ if TYPE_CHECKING:
     from capl.packs.extractors import Utterance as Utterance
     from capl.packs.extractors import UtteranceWord as UtteranceWord
     from capl.packs.hooks import hookimpl as hookimpl
-    from capl.packs.neighbours import similar_words as similar_words
     from capl.packs.pack import ErrorType as ErrorType
     from capl.packs.pack import Pack as Pack
     from capl.packs.pack import load_pack as load_pack
     from capl.packs.rivals import rival_words as rival_words
+    from capl.packs.rivals import similar_words as similar_words
     from capl.packs.rules import Variant as Variant
     from capl.packs.sites import Form as Form
     from capl.packs.spelling import parse_rule as parse_rule

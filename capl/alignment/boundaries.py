@@ -1,7 +1,7 @@
 """Finds the edges of phones in the spectrum. CTC only gives a peak somewhere inside each.
 
 A small network says, every 10 ms, which phone is sounding and whether it is beginning or ending. It never sees a
-recognizer's output, so one file serves every model folder. benchmarks/boundary_model.py fits it.
+recognizer's output, so one file serves every model folder. `capl train asset boundaries` fits it.
 """
 
 from functools import cache

@@ -1,5 +1,6 @@
 """`capl train`: fit each of capl's models."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,7 @@ app = group("Fit every model from data, or one of them on your own.")
 Native = Annotated[Path, typer.Option(metavar="CORPUS", help="Native speech.")]
 Learner = Annotated[Path, typer.Option(metavar="DIR", help="speechocean762's train folder.")]
 Minutes = Annotated[float, typer.Option(min=0.01)]
+Asset = StrEnum("Asset", ("boundaries", "homographs", "ngrams", "vocabulary"))
 
 
 @app.command("all")
@@ -55,6 +57,28 @@ def everything(
     if install:
         recipe.install(own)
     emit(f"{own.model}\n")
+
+
+@app.command()
+def asset(
+    name: Asset,
+    data: Annotated[Path, typer.Option(metavar="DIR", help="The corpora, for boundaries and homographs.")] = Path(),
+    wordnet: Annotated[Path, typer.Option(metavar="DIR", help="WordNet 3.0.")] = Path("/usr/share/wordnet"),
+) -> None:
+    """Rebuild, in the source tree, a shipped file that no recognizer affects."""
+    from capl.lab.experiment.data import Data
+    from capl.lab.train.assets import boundaries, homographs, ngrams, word_lists
+
+    corpora = Data(data)
+    if name in ("boundaries", "homographs"):
+        corpora.require({name: ["librispeech"]})
+    builders = {
+        "boundaries": lambda: boundaries.fit_boundaries(corpora.natives),
+        "homographs": lambda: homographs.fit_homographs(wordnet, (own.text for own in corpora.natives)),
+        "ngrams": ngrams.write_ngrams,
+        "vocabulary": word_lists.write_word_lists,
+    }
+    emit(f"{builders[name]()}\n")
 
 
 @app.command()

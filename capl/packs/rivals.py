@@ -1,13 +1,19 @@
-"""The known words that a listener may hear in place of a word."""
+"""The words that sound like a word, and that a listener may hear in its place."""
 
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
+from capl.core.phones import PHONES
 from capl.core.positions import PHONE_POSITIONS
+from capl.packs.rules import Variant
 from capl.packs.sites import Form
 from capl.packs.traps import familiarity, rivals
+from capl.text.cmudict import cmudict
 from capl.text.vocabulary import KNOWN, FarNeighbours, far_neighbours
+
+_NO_STRESS = str.maketrans("", "", "012")
 
 
 class RivalWords:
@@ -38,3 +44,31 @@ class RivalWords:
 @lru_cache(maxsize=20_000)
 def rival_words(form: Form) -> RivalWords:
     return RivalWords(form)
+
+
+@cache
+def _index() -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for word, entries in cmudict().items():
+        for symbols in entries:
+            index.setdefault(symbols.translate(_NO_STRESS), []).append(word)
+    return index
+
+
+def _edits(phones: tuple[str, ...]) -> Iterator[Variant]:
+    for at in range(len(phones) + 1):
+        yield from (Variant(at, at, (phone,)) for phone in PHONES)
+        if at < len(phones):
+            yield Variant(at, at + 1, ())
+            yield from (Variant(at, at + 1, (phone,)) for phone in PHONES if phone != phones[at])
+
+
+@lru_cache(maxsize=20_000)
+def similar_words(phones: tuple[str, ...]) -> tuple[tuple[str, Variant | None], ...]:
+    """Each CMUdict word at most one phone away, with the change that leads to it, or None for the same phones."""
+    index = _index()
+    found: dict[str, Variant | None] = dict.fromkeys(index.get(" ".join(phones), ()))
+    for edit in _edits(phones):
+        for word in index.get(" ".join(phones[: edit.start] + edit.phones + phones[edit.end :]), ()):
+            found.setdefault(word, edit)
+    return tuple(found.items())

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Container
 
-from capl.text.numbers import cardinal, one_by_one
-from capl.text.phrases import Phrases, in_turn, spelled_out
+from capl.text.numbers import Phrases, cardinal, in_turn, one_by_one, spelled_out
 from capl_lexicon import READINGS
 
 _MARKS: dict[str, str] = READINGS["address-marks"]

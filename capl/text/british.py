@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from capl.text.classes import word_class
+from capl.text.word_classes import word_class
 from capl_lexicon import READINGS
 
 _LONGEST_SHORT_NAME = 5

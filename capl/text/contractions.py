@@ -3,12 +3,11 @@
 import re
 
 from capl.core.phones import CLASSES
-from capl.text.classes import word_class
-from capl.text.dictionary import Dictionary
-from capl.text.endings import with_ending
-from capl.text.phrases import Phrases
-from capl.text.place import Place
+from capl.text.dictionary import Dictionary, with_ending
+from capl.text.numbers import Phrases
 from capl.text.pronunciation import Change, Pronunciation
+from capl.text.tokens import Place
+from capl.text.word_classes import word_class
 from capl_lexicon import READINGS
 
 _TABLE = READINGS["contractions"]

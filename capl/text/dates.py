@@ -2,8 +2,7 @@
 
 import re
 
-from capl.text.numbers import in_words, one_by_one, ordinal, two_digits, year
-from capl.text.phrases import Phrases, in_turn
+from capl.text.numbers import Phrases, in_turn, in_words, one_by_one, ordinal, two_digits, year
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

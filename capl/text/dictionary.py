@@ -1,4 +1,4 @@
-"""An accent's words, with a pack's names and the user's own words."""
+"""An accent's words, with their plurals and contractions, a pack's names and the user's own words."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -6,15 +6,24 @@ from pathlib import Path
 
 from capl.core.errors import CaplError
 from capl.core.files import read_text
+from capl.core.phones import CLASSES, VOWELS
 from capl.text.accents import Accent, us_accent
 from capl.text.accents.entries import Entries, user_lines
 from capl.text.british import us_spelling
-from capl.text.endings import CONTRACTED, with_ending
-from capl.text.folding import fold_variants
 from capl.text.g2p import guess_phones
 from capl.text.names import NameRules, with_english_stress
-from capl.text.pronunciation import Pronunciation
+from capl.text.pronunciation import Pronunciation, fold_variants
 from capl.text.reference import given_pronunciation
+
+# After a vowel, and after a consonant.
+CONTRACTED = {
+    "n't": ("N T", "AH0 N T"),
+    "'ve": ("V", "AH0 V"),
+    "'ll": ("L", "AH0 L"),
+    "'d": ("D", "AH0 D"),
+    "'re": ("ER0", "ER0"),
+    "'m": ("M", "AH0 M"),
+}
 
 
 def _user_entries(text: str, source: Path) -> Entries:
@@ -77,3 +86,20 @@ class Dictionary:
         guesses = [self.accent.written(with_english_stress(name))] if name else []
         guesses += self.accent.adopt(Pronunciation.parse(word, guess_phones(word)))
         return [replace(guess, guessed=True) for guess in guesses]
+
+
+def with_ending(stem: Pronunciation, ending: str) -> Pronunciation:
+    """`ending` is "s", "es", "'s" or a key of CONTRACTED."""
+    last = stem.phones[-1]
+    if ending in CONTRACTED:
+        symbols = CONTRACTED[ending][last not in VOWELS]
+    else:
+        symbols = "IH0 Z" if last in CLASSES["sibilant"] else "S" if last in CLASSES["voiceless"] else "Z"
+    added = Pronunciation.parse(ending, symbols)
+    word = replace(stem, spelling=stem.spelling + ending, phones=stem.phones + added.phones)
+    word = replace(word, stress=stem.stress + added.stress)
+    if symbols == "AH0 V":  # "shoulda"
+        return word.allowing((len(word.phones) - 1, len(word.phones), ()))
+    if symbols == "AH0 D" and last in ("R", "L", "M", "N"):  # "Tom'd"
+        return word.allowing((len(stem.phones), len(stem.phones) + 1, ()))
+    return word

@@ -1,16 +1,18 @@
-"""The ways to read one figure aloud: a decimal, sum of money, time, fraction, phone number and the like."""
+"""The ways to read one figure aloud: a decimal, sum of money, time, fraction, phone number, unit and the like."""
 
 import re
 from collections.abc import Callable
 
-from capl.text.numbers import amount, cardinal, in_pairs, in_words, one_by_one, ordinal, two_digits
-from capl.text.phrases import Phrases, in_turn
+from capl.text.numbers import Phrases, amount, cardinal, in_pairs, in_turn, in_words, one_by_one, ordinal, two_digits
 from capl_lexicon import READINGS
 
 CURRENCIES = "".join(READINGS["currencies"])
 
 _AMOUNT = r"(?=\.?\d)(\d{1,3}(?:,\d{3})+|\d*)(?:\.(\d+))?"
 _SCALES = {"k": "thousand", "m": "million", "mn": "million", "b": "billion", "bn": "billion"}
+
+_UNITS: dict[str, list[str]] = READINGS["units"]
+_POWERS = {"2": ("square", "squared"), "3": ("cubic", "cubed")}
 
 
 def currency_name(sign: str, singular: bool = False) -> str:
@@ -158,3 +160,28 @@ def read_figure(written: str) -> Phrases:
         if match := re.fullmatch(pattern, written):
             return read(*match.groups())
     return []
+
+
+def _names(symbol: str, singular: bool) -> Phrases:
+    """The table writes "meter(s)" for a regular plural, and "feet|foot" for another."""
+    names = _UNITS.get(symbol) or (_UNITS.get(symbol.lower(), []) if len(symbol) > 1 else [])
+    both = r"\1|\1s" if singular else r"\1s|\1"
+    return [re.sub(r"(\w+)\(s\)", both, name) for name in names]
+
+
+def _with_power(written: str, singular: bool) -> Phrases:
+    match = re.fullmatch(r"([nμmck]?m|in|ft|yd|mi|s)\^?([23])", written)
+    if not match:
+        return _names(written, singular)
+    before, after = _POWERS[match[2]]
+    names = _names(match[1], singular)[:1]
+    phrases = in_turn([before], names) + in_turn(names, [after])
+    return phrases[::-1] if match[1] == "s" else phrases
+
+
+def read_unit(written: str, singular: bool = False) -> Phrases:
+    """Empty where it is no unit. Both the singular and the plural are accepted, as in "a 5 km walk"."""
+    first, *divisors = written.rstrip(".").split("/")
+    per = (in_turn(["per|an|a"], _with_power(divisor, singular=True)) for divisor in divisors)
+    names = _with_power(first, singular)
+    return in_turn(names[:1] if divisors and first == "m" else names, *per)  # "m/s" is never millions

@@ -3,16 +3,13 @@
 import re
 import unicodedata
 
-from capl.text.classes import word_class
 from capl.text.dates import day_after_month, day_before_month, day_number, month_named
 from capl.text.dictionary import Dictionary
-from capl.text.figures import CURRENCIES, currency_name, phone_number, read_figure, time_of_day
-from capl.text.numbers import in_words, ordinal
-from capl.text.phrases import Phrases, in_turn
-from capl.text.place import Place
-from capl.text.roman import roman_value
+from capl.text.figures import CURRENCIES, currency_name, phone_number, read_figure, read_unit, time_of_day
+from capl.text.numbers import Phrases, in_turn, in_words, ordinal, roman_value
 from capl.text.spellings import after_a_number, read_spelling
-from capl.text.units import read_unit
+from capl.text.tokens import Place
+from capl.text.word_classes import word_class
 from capl_lexicon import READINGS
 
 _SCALES = ("thousand", "million", "billion", "trillion")

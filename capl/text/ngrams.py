@@ -1,4 +1,4 @@
-"""N-gram scores from CMU Sphinx's US English trigram model, pruned by benchmarks/ngram_table.py.
+"""N-gram scores from CMU Sphinx's US English trigram model, pruned by `capl train asset ngrams`.
 
 The table is a tree. A word's number is its place among the 1-grams. The n-grams that continue one shorter n-gram are
 its children: they lie together, sorted by the number of their last word.

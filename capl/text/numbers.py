@@ -1,8 +1,10 @@
-"""Whole numbers, ordinals and strings of digits in words."""
+"""Whole numbers, ordinals, digits and Roman numerals as phrases.
+
+A phrase is one way to read something aloud: lower-case words, in which "zero|oh" is a choice for one word.
+"""
 
 import re
-
-from capl.text.phrases import Phrases
+from collections.abc import Iterable
 
 MAX_DIGITS = 15  # a longer number is read digit by digit
 
@@ -15,6 +17,15 @@ _DIGITS = ("zero|oh", *_SMALL[1:10])
 _SCALES = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 1000, "hundred": 100}
 _IRREGULAR_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth"}
 _IRREGULAR_ORDINALS |= {"eight": "eighth", "nine": "ninth", "twelve": "twelfth"}
+
+_ROMAN = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
+_NUMERAL = re.compile(r"(?=.)M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})")
+
+Phrases = list[str]  # the usual one first
+
+# Every phrase becomes a path in the alignment network, so one written word may have only so many.
+_MAX_PHRASES = 32
+_MAX_SPOKEN_WORDS = 240
 
 
 def in_words(number: int, with_and: bool = False) -> str:
@@ -83,3 +94,41 @@ def cardinal(written: str) -> Phrases:
     if written == digits and (len(digits) > 2 or digits == "0"):
         phrases += one_by_one(digits)
     return phrases
+
+
+def roman_value(written: str) -> int | None:
+    """In lower case only small numbers count, since "mix" is a word."""
+    numeral = written.upper() if re.fullmatch("[ivx]+", written) else written
+    if not _NUMERAL.fullmatch(numeral):
+        return None
+    values = [_ROMAN[letter] for letter in numeral]
+    return sum(
+        -value if value < following else value for value, following in zip(values, [*values[1:], 0], strict=True)
+    )
+
+
+def in_turn(*parts: Iterable[str]) -> Phrases:
+    """The ways to read one part after another. Where there are too many, the least usual are left out."""
+    ranked = [(0, "")]
+    for part in parts:
+        choices = list(enumerate(dict.fromkeys(part)))
+        longer = [(rank + own, f"{start} {choice}".strip()) for rank, start in ranked for own, choice in choices]
+        ranked = sorted(longer, key=lambda entry: entry[0])[:_MAX_PHRASES]
+    return [phrase for _, phrase in ranked]
+
+
+def bounded(phrases: Phrases) -> Phrases:
+    """The most usual of the different phrases, within the limits."""
+    kept: Phrases = []
+    size = 0
+    for phrase in list(dict.fromkeys(filter(None, phrases)))[:_MAX_PHRASES]:
+        size += len(phrase.split())
+        if kept and size > _MAX_SPOKEN_WORDS:
+            break
+        kept.append(phrase)
+    return kept
+
+
+def spelled_out(letters: str) -> str:
+    """The dictionary writes a letter's name with a full stop."""
+    return " ".join(f"{letter}." for letter in letters.lower() if "a" <= letter <= "z")

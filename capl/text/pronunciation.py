@@ -1,6 +1,6 @@
 """One way to say one spoken word: its phones, stress, syllables and letters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -23,6 +23,8 @@ _ONSET_CLUSTERS = {
     )
 }
 _BRITISH_ONSETS = {(*first.split(), "Y") for first in ("T", "D", "N", "S", "Z", "TH", "S T")}  # "as-sume", "re-new"
+
+_WEAK_VOWELS = {"AH0", "IH0"}
 
 
 @dataclass(frozen=True)
@@ -132,3 +134,37 @@ class Pronunciation:
         if self.shown and phones in _BRITISH_ONSETS:
             return self.phones[vowel] in ("UW", "UH")
         return phones in _ONSET_CLUSTERS or (len(phones) < 2 and phones != ("NG",))
+
+
+def fold_variants(entries: Iterable[Pronunciation]) -> tuple[Pronunciation, ...]:
+    """The entry of "twenty" without its T is still accepted, but a learner is never shown it."""
+    kept: list[Pronunciation] = []
+    for entry in entries:
+        for index, full in enumerate(kept):
+            changes = _casual_changes(full, entry)
+            if changes is not None:
+                kept[index] = full.allowing(*changes)
+                break
+        else:
+            kept.append(entry)
+    return tuple(kept)
+
+
+def _casual_changes(full: Pronunciation, other: Pronunciation) -> list[Change] | None:
+    """None where `other` is a pronunciation in its own right."""
+    if full.guessed != other.guessed or bool(full.shown) != bool(other.shown):  # "car" of two accents stays two
+        return None
+    if full.symbols == other.symbols or (full.phones == other.phones and len(full.syllable_starts) == 1):
+        return list(other.casual)
+    if other.casual:
+        return None
+    if full.phones[0] == "W" and other.symbols == ("HH", *full.symbols):
+        return [(0, 0, ("HH",))]
+    if len(full.phones) == len(other.phones):
+        pairs = list(zip(full.symbols, other.symbols, strict=True))
+        if all(own == theirs or {own, theirs} == _WEAK_VOWELS for own, theirs in pairs):
+            return [(at, at + 1, other.phones[at : at + 1]) for at, (own, theirs) in enumerate(pairs) if own != theirs]
+    for at, phone in enumerate(full.phones):
+        if phone not in VOWELS and full.symbols[:at] + full.symbols[at + 1 :] == other.symbols:
+            return [(at, at + 1, ())]
+    return None

@@ -1,12 +1,12 @@
-"""Weighs whether a word is a verb from the words around it. benchmarks/homographs.py fits the weights."""
+"""Weighs whether a word is a verb from the words around it. `capl train asset homographs` fits the weights."""
 
 import json
 import re
 from functools import cache
 from importlib.resources import files
 
-from capl.text.classes import word_class
-from capl.text.place import Place
+from capl.text.tokens import Place
+from capl.text.word_classes import word_class
 
 CUES_FILE = "verb_cues.json"
 

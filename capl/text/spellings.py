@@ -4,14 +4,11 @@ import re
 import unicodedata
 
 from capl.text.addresses import read_address
-from capl.text.classes import word_class
 from capl.text.dates import read_date
 from capl.text.dictionary import Dictionary
-from capl.text.figures import CURRENCIES, currency_name, raised_to, read_figure
-from capl.text.numbers import in_words, ordinal
-from capl.text.phrases import Phrases, in_turn, spelled_out
-from capl.text.roman import roman_value
-from capl.text.units import read_unit
+from capl.text.figures import CURRENCIES, currency_name, raised_to, read_figure, read_unit
+from capl.text.numbers import Phrases, in_turn, in_words, ordinal, roman_value, spelled_out
+from capl.text.word_classes import word_class
 from capl_lexicon import READINGS
 
 _NUMBER = r"\.?\d(?:[\d,]*\d)?(?:[.:/]\d+)?"

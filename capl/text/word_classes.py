@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -82,3 +83,17 @@ def _lexicon() -> bytes:
     package = find_spec("textblob")
     assert package and package.origin
     return (Path(package.origin).parent / "en" / "en-lexicon.txt").read_bytes().rstrip() + b"\n"
+
+
+@cache
+def _classes() -> dict[str, str]:
+    classes: dict[str, str] = {}
+    for block in files("capl_lexicon").joinpath("classes.txt").read_text("utf-8").split("\n[")[1:]:
+        name, _, words = block.partition("]")
+        classes |= dict.fromkeys(words.split(), name)
+    return classes
+
+
+def word_class(word: str) -> str | None:
+    """For reading a text: an ordinary word's commonest class, such as "plural" or "past". A name has none."""
+    return _classes().get(word.lower())

@@ -8,17 +8,15 @@ from capl.core.errors import CaplError
 from capl.core.phones import VOWELS
 from capl.text.accents.british_figures import in_british_order
 from capl.text.asides import find_asides
-from capl.text.classes import word_class
 from capl.text.contractions import contracted, in_full
 from capl.text.dictionary import Dictionary
 from capl.text.homographs import fitting_pronunciations
 from capl.text.neighbours import read_in_place
-from capl.text.numbers import ordinal
-from capl.text.phrases import Phrases, bounded
-from capl.text.place import Place, places_of
+from capl.text.numbers import Phrases, bounded, ordinal
 from capl.text.pronunciation import Pronunciation
 from capl.text.reference import given_pronunciation
-from capl.text.tokens import in_english_letters, plain_spelling, split_words
+from capl.text.tokens import Place, in_english_letters, places_of, plain_spelling, split_words
+from capl.text.word_classes import word_class
 
 Spoken = tuple[Pronunciation, ...]  # the alternatives for one spoken word, which may be "zero" and "oh"
 Reading = tuple[Spoken, ...]  # "26" is two spoken words

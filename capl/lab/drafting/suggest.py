@@ -10,8 +10,8 @@ from capl.lab.drafting.contexts import NOTHING, Change, ChangeCounts
 from capl.lab.drafting.sample import Case, Sample
 from capl.packs.languages import NO_L1, neutral_pack
 from capl.packs.pack import ErrorType
-from capl.packs.partners import partners
 from capl.packs.rules import Rule
+from capl.packs.terms import partners
 
 _MIN_CASES = 3
 _MIN_SPEAKERS = 3  # or a quarter of them, in a small group

@@ -3,8 +3,8 @@
 import re
 
 from capl.text.dates import month_named
-from capl.text.phrases import Phrases
-from capl.text.place import Place
+from capl.text.numbers import Phrases
+from capl.text.tokens import Place
 
 _LACKS_AND = re.compile(r"\b(hundred|thousand|illion) (?=\w)(?!and|hundred|thousand|\w+illion|\w+ hundred)")
 

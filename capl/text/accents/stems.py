@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from capl.text.classes import word_class
 from capl.text.pronunciation import Pronunciation
+from capl.text.word_classes import word_class
 
 _SUFFIXES = re.compile(r"'?s|s'|es|e?d|ings?|e?rs?|e?st|ly|ness|less|ful|fully|ments?|able|y")
 _SHORTEST_STEM, _SHORTEST_SECOND_WORD = 3, 4

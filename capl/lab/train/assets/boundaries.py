@@ -1,20 +1,24 @@
-"""Fits the network that finds phones' edges, on pocketsphinx's alignment of natives. It needs the `bench` extra."""
+"""Fits the network that finds phones' edges, on pocketsphinx's alignment of natives."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pocketsphinx
-import typer
+import torch
 
-from benchmarks.step_classifier import fit_classifier
 from capl.alignment.boundaries import BEGINNING, ENDING, MIDDLE, MODEL_FILE
 from capl.audio.augment import Surroundings, shift_voice
-from capl.audio.spectrum import log_mel
+from capl.audio.spectrum import BANDS, CONTEXT, StepClassifier, in_context, log_mel
 from capl.core.phones import BLANK, LABEL_OF, LABELS
-from capl.corpus.readers import read_corpus
+from capl.corpus.recording import Recording
 
 _RECORDINGS, _WORDS = 260, range(6, 26)
 _VOICE_SHIFTS = (0.9, 1.0, 1.1, 1.25)
+_BATCH = 384
+_MICROPHONES = np.cos(np.arange(4)[:, None] * np.pi * (np.arange(BANDS) + 0.5) / BANDS)  # smooth tilts of the spectrum
+_TILT = 0.2
 
 
 def aligned_classes(decoder: pocketsphinx.Decoder, samples: np.ndarray, text: str) -> np.ndarray | None:
@@ -36,9 +40,9 @@ def aligned_classes(decoder: pocketsphinx.Decoder, samples: np.ndarray, text: st
     return np.array(classes)
 
 
-def main(corpus: Path) -> None:
+def fit_boundaries(natives: Sequence[Recording]) -> Path:
     rng, decoder = np.random.default_rng(0), pocketsphinx.Decoder(lm=None, loglevel="FATAL", bestpath=False)
-    recordings = [recording for recording in read_corpus(corpus) if len(recording.text.split()) in _WORDS]
+    recordings = [recording for recording in natives if len(recording.text.split()) in _WORDS]
     chosen = [recordings[index] for index in rng.permutation(len(recordings))[:_RECORDINGS]]
     surroundings, spectra, classes = Surroundings([recording.load() for recording in chosen[:10]]), [], []
     for recording in chosen:
@@ -51,7 +55,23 @@ def main(corpus: Path) -> None:
             spectra.append(log_mel(copy / copy.std()))
             classes.append(own.take(((np.arange(len(spectra[-1])) + 0.5) * shift).astype(int), mode="clip"))
     fit_classifier(np.concatenate(spectra), np.concatenate(classes), (96, 64, 3 * len(LABELS)), 5000).save(MODEL_FILE)
+    return MODEL_FILE
 
 
-if __name__ == "__main__":
-    typer.run(main)
+def fit_classifier(spectrum: np.ndarray, classes: np.ndarray, widths: Sequence[int], updates: int) -> StepClassifier:
+    """`classes` has one for each step, or -1 to pass over it. The last of `widths` is the number of classes."""
+    torch.manual_seed(0)
+    rng, usable = np.random.default_rng(0), np.flatnonzero(classes >= 0)
+    layers = [torch.nn.Linear(*shape) for shape in pairwise([len(CONTEXT) * BANDS, *widths])]
+    network = torch.nn.Sequential(*[module for layer in layers for module in (layer, torch.nn.ReLU())][:-1])
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=updates, pct_start=0.1)
+    for _ in range(updates):
+        steps = rng.choice(usable, _BATCH)
+        tilts = rng.normal(0, _TILT, (_BATCH, len(_MICROPHONES))) @ _MICROPHONES
+        inputs = torch.tensor(in_context(spectrum, steps) + np.tile(tilts, len(CONTEXT))).float()
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(network(inputs), torch.tensor(classes[steps])).backward()
+        optimiser.step()
+        schedule.step()
+    return StepClassifier(tuple((layer.weight.detach().numpy().T, layer.bias.detach().numpy()) for layer in layers))

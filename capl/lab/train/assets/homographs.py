@@ -1,14 +1,11 @@
 """Fits the cues that tell a verb from a noun or adjective, and measures them on homographs.
 
-Run: python -m benchmarks.homographs WORDNET_FOLDER LIBRISPEECH_TRAIN_FOLDER [--fit]
-
 WordNet 3.0 (Debian's wordnet-base) gives example sentences for each sense, and so the role of one word in each.
 Words that have only one role teach from any sentence. No homograph is fitted on.
 """
 
 import json
 import re
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,11 +13,11 @@ from typing import NamedTuple
 from zlib import crc32
 
 import capl_lexicon
-from capl.text.classes import word_class
+from capl.core.progress import say
 from capl.text.homographs import BY_ROLE, SURE, verb_odds
-from capl.text.place import Place, places_of
 from capl.text.roles import CUES_FILE, cues
-from capl.text.tokens import split_words
+from capl.text.tokens import Place, places_of, split_words
+from capl.text.word_classes import word_class
 
 _FEWEST_USES = 4  # of a cue
 _LEAST_WEIGHT = 0.08
@@ -97,23 +94,14 @@ def fit(examples: list[Example]) -> dict[str, float]:
     return {cue: round(float(weight), 2) for cue, weight in weights if abs(weight) >= _LEAST_WEIGHT}
 
 
-def half(example: Example) -> str:
-    return ("tuning", "test")[crc32(" ".join(example.place.spellings).encode()) % 2]
-
-
-def main(wordnet: Path, librispeech: Path, refit: bool) -> None:
-    lines = (line for file in sorted(librispeech.rglob("*.trans.txt")) for line in file.read_text("utf-8").splitlines())
-    examples = collect(wordnet, (line.partition(" ")[2] for line in lines))
-    if refit:
-        weights = fit([example for example in examples if example.place.word().lower() not in BY_ROLE])
-        Path(capl_lexicon.__file__).with_name(CUES_FILE).write_text(json.dumps(weights, indent=0) + "\n", "utf-8")
-    for name in ("tuning", "test"):
-        own = [example for example in examples if example.place.word().lower() in BY_ROLE and half(example) == name]
-        # Positive where the odds favour the true role.
-        margins = [verb_odds(example.place) * (1 if example.is_verb else -1) for example in own]
-        right, wrong = sum(margin >= SURE for margin in margins), sum(margin <= -SURE for margin in margins)
-        print(f"{name}: of {len(own)} homographs, {right / len(own):.1%} decided rightly and {wrong} wrongly")
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), "--fit" in sys.argv)
+def fit_homographs(wordnet: Path, transcripts: Iterable[str]) -> Path:
+    examples, path = collect(wordnet, transcripts), Path(capl_lexicon.__file__).with_name(CUES_FILE)
+    weights = fit([example for example in examples if example.place.word().lower() not in BY_ROLE])
+    path.write_text(json.dumps(weights, indent=0) + "\n", "utf-8")
+    # The other half of the sentences served to choose the cues.
+    unseen = (example for example in examples if crc32(" ".join(example.place.spellings).encode()) % 2)
+    homographs = [example for example in unseen if example.place.word().lower() in BY_ROLE]
+    margins = [verb_odds(example.place) * (1 if example.is_verb else -1) for example in homographs]
+    right, wrong = sum(margin >= SURE for margin in margins), sum(margin <= -SURE for margin in margins)
+    say(f"of {len(homographs)} homographs, {right} are decided rightly and {wrong} wrongly")
+    return path

@@ -1,6 +1,8 @@
-"""Writes the lexicon's vocabulary.txt from CMUdict and the unigram scores: python -m benchmarks.vocabulary"""
+"""Writes the lexicon's lists of words, from CMUdict, the unigram scores and Eric Brill's tagger lexicon in textblob."""
 
+import textwrap
 from collections import defaultdict
+from importlib.metadata import distribution
 from pathlib import Path
 
 from textblob.en import lexicon as parts_of_speech
@@ -20,6 +22,25 @@ _ODD_ONES = """
     hugh im ip jay ken lb lil lucy mai mana min mm mo mpg mph na neo ole os oz pa pm pol pong pr psi rand re shah soo st
     th thee tho thou thru thy til unto ur wat ya ye yea
 """
+_CLASSES = {
+    "noun": "NN",
+    "plural": "NNS",
+    "verb": "VB VBP",
+    "verb-s": "VBZ",
+    "past": "VBD",
+    "participle": "VBN",
+    "gerund": "VBG",
+    "adjective": "JJ JJR JJS",
+    "adverb": "RB RBR RBS",
+    "determiner": "DT PDT PRP$ WP$",
+    "pronoun": "PRP WP WDT EX",
+    "preposition": "IN TO RP",
+    "conjunction": "CC WRB",
+    "modal": "MD",
+    "number": "CD",
+    "interjection": "UH",
+}
+_HEADER = "# The commonest class of each ordinary English word, from Eric Brill's tagger lexicon (MIT). See CREDITS.md."
 
 
 def _can_be_shown(word: str, frequency: float) -> bool:
@@ -30,7 +51,7 @@ def _can_be_shown(word: str, frequency: float) -> bool:
     return is_plain and frequency > EVERYDAY and not is_unsuitable
 
 
-def vocabulary_lines() -> list[str]:
+def vocabulary_text() -> str:
     by_sound: dict[str, dict[str, float]] = defaultdict(dict)
     for word, entries in cmudict().items():
         if (frequency := ngram_score(word)) > KNOWN:
@@ -41,8 +62,25 @@ def vocabulary_lines() -> list[str]:
         words = sorted(frequencies.items(), key=lambda pair: -pair[1])
         fields = [f"{word} {frequency:.2f} {_can_be_shown(word, frequency):d}" for word, frequency in words]
         lines.append("\t".join([sound, *fields]) + "\n")
-    return lines
+    return "".join(lines)
 
 
-if __name__ == "__main__":
-    write_atomically(Path(capl_lexicon.__file__).with_name("vocabulary.txt"), "".join(vocabulary_lines()))
+def classes_text() -> str:
+    class_of_tag = {tag: name for name, tags in _CLASSES.items() for tag in tags.split()}
+    source = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    known = set(cmudict())
+    words = defaultdict(set)
+    for line in source.read_text("utf-8").splitlines():
+        word, tag, *_ = [*line.split(), ""]
+        word = "i" if word == "I" else word
+        if word in known and word.isalpha() and tag in class_of_tag:
+            words[class_of_tag[tag]].add(word)
+    blocks = [f"[{name}]\n{textwrap.fill(' '.join(sorted(words[name])), 120)}" for name in _CLASSES]
+    return "\n".join([_HEADER, *blocks, ""])
+
+
+def write_word_lists() -> Path:
+    folder = Path(capl_lexicon.__file__).parent
+    write_atomically(folder / "classes.txt", classes_text())
+    write_atomically(folder / "vocabulary.txt", vocabulary_text())
+    return folder

@@ -1,13 +1,10 @@
-"""Prunes pocketsphinx's US English trigram model to the table that capl ships. It needs the `bench` extra.
-
-python benchmarks/ngram_table.py lexicon/capl_lexicon/vendor/ngrams.safetensors
+"""Prunes pocketsphinx's US English trigram model to the table that capl ships.
 
 pocketsphinx crashes when it writes this model as ARPA text, so its binary trie is read here. The trie goes backwards:
 from a word to the word before it, and then to the one before that.
 """
 
 import io
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +13,7 @@ import pocketsphinx
 from safetensors.numpy import save_file
 
 from capl.text.ngrams import STEP
+from capl.text.vendor import VENDOR
 
 BIGRAMS, TRIGRAMS = 740_000, 730_000  # what fits in 10 MB
 
@@ -116,5 +114,6 @@ def build(source: Path) -> dict[str, np.ndarray]:
     }
 
 
-if __name__ == "__main__":
-    save_file(build(Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))), sys.argv[1])
+def write_ngrams() -> Path:
+    save_file(build(Path(pocketsphinx.get_model_path("en-us/en-us.lm.bin"))), path := VENDOR / "ngrams.safetensors")
+    return path
