@@ -9,7 +9,8 @@ from conftest import NATIVE, NATIVE_TEXT, errors_of
 from scipy.signal import resample_poly
 
 from capl import CaplError
-from capl.audio.decoding import decode, from_array, load_audio
+from capl.audio.augment import music
+from capl.audio.decoding import audio_frame, decode, from_array, load_audio
 from capl.core.frames import RATE
 
 FORMATS = {
@@ -171,6 +172,18 @@ def test_joined_files_play_through(first, second, native):
 @pytest.mark.parametrize("kind", ["webm", "m4a", "ogg"])
 def test_a_dropout_in_the_timestamps_is_no_cut(kind, native):
     assert_whole(saved(native, *FORMATS[kind], gap=0.4), native)
+
+
+@pytest.mark.parametrize("other", ["silence", "hiss", "music"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_track_that_has_speech_is_taken(other, order, native):
+    rng = np.random.default_rng(0)
+    sounds = {"silence": 0 * native, "hiss": rng.normal(0, 0.1, len(native)), "music": music(len(native), rng) / 20}
+    with av.open(buffer := io.BytesIO(), "w", format="mp4") as container:
+        streams = [container.add_stream("aac", rate=RATE, layout="mono") for _ in range(2)]
+        for stream, samples in zip(streams, (sounds[other], native)[::order], strict=True):
+            container.mux([*stream.encode(audio_frame(samples, RATE)), *stream.encode(None)])
+    assert np.corrcoef(decoded(buffer.getvalue())[: len(native)], native)[0, 1] > 0.9
 
 
 def test_an_inverted_channel_does_not_cancel_the_other(native):

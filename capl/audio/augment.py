@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import av
 import numpy as np
 from scipy import signal
+from scipy.ndimage import uniform_filter1d
 
 from capl.audio.conditions import Conditions
-from capl.audio.decoding import decode, encode, resample
+from capl.audio.decoding import audio_frame, decode, encode, resample
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
 
-_CODECS = (("ogg", "libopus", 20_000), ("mp3", "libmp3lame", 24_000), ("mp4", "aac", 32_000))
+CODECS = (("ogg", "libopus", 20_000), ("mp3", "libmp3lame", 24_000), ("mp4", "aac", 32_000))
 _EARLY = RATE // 20  # echoes within 50 ms only colour the sound
 
 
@@ -99,6 +101,26 @@ def shift_voice(samples: np.ndarray, factor: float) -> np.ndarray:
     return resample(samples, round(RATE * factor / 200) * 200)
 
 
+def change_tempo(samples: np.ndarray, factor: float) -> np.ndarray:
+    """Faster or slower in the same voice, as a video player does it. `factor` is 0.5 or more."""
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(sample_rate=RATE, format="flt", layout="mono")
+    graph.link_nodes(source, graph.add("atempo", str(factor)), graph.add("abuffersink")).configure()
+    graph.push(audio_frame(samples, RATE))
+    graph.push(None)
+    pieces = []
+    with suppress(av.EOFError):
+        while True:
+            pieces.append(graph.pull().to_ndarray()[0])
+    return np.concatenate(pieces)
+
+
+def gate(samples: np.ndarray, level: float) -> np.ndarray:
+    """The gain of a noise gate that opens at `level` dB against the recording's mean."""
+    is_open = uniform_filter1d(np.square(samples, dtype=float), RATE // 50) > samples.var() * 10 ** (level / 10)
+    return uniform_filter1d(is_open.astype(np.float32), RATE // 200)
+
+
 @dataclass(frozen=True)
 class Surroundings:
     """What a recording can be degraded with. Simulated rooms and synthetic noises join the measured ones."""
@@ -160,7 +182,7 @@ def _through_a_microphone(samples: np.ndarray, rng: np.random.Generator) -> np.n
     if rng.random() < 0.17:
         samples = (narrow_band if rng.random() < 0.5 else cut_to_8_khz)(samples.astype(np.float32))
     if rng.random() < 0.12:
-        samples = through_codec(samples, *_CODECS[rng.integers(len(_CODECS))])
+        samples = through_codec(samples, *CODECS[rng.integers(len(CODECS))])
     return samples.astype(np.float32)
 
 

@@ -47,11 +47,11 @@ class _SeemingVast:
 
 
 class SoundTrack:
-    """A container's first sound track. Once `frames` has run to its end, `is_cut` judges the file."""
+    """One of a container's sound tracks. Once `frames` has run to its end, `is_cut` judges the file."""
 
-    def __init__(self, container: InputContainer, file: BinaryIO) -> None:
+    def __init__(self, container: InputContainer, file: BinaryIO, number: int = 0) -> None:
         self._container, self._file, self._format = container, file, container.format.name.split(",")[0]
-        self.stream = container.streams.audio[0]
+        self._number, self.stream = number, container.streams.audio[number]
         self.origin = float((self.stream.start_time or 0) * (self.stream.time_base or 0))
         self._first_byte = self._last_byte = -1  # where its first and last packets start
         self._ends = [0] * len(container.streams)  # of each track's packets, in its own time base
@@ -113,7 +113,7 @@ class SoundTrack:
             return 0, 0
         try:
             with open_container(_SeemingVast(self._file), self._format, max_probe_packets="1") as container:
-                stream = container.streams.audio[0]
+                stream = container.streams.audio[self._number]
                 of_track = float((stream.duration or 0) * (stream.time_base or 0))
                 of_file = (container.duration or 0) / av.time_base
                 stated_bytes = of_track * (stream.bit_rate or 0) / 8

@@ -4,6 +4,7 @@ import gc
 import io
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, groupby
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +14,7 @@ import numpy as np
 
 from capl.audio.channels import ClipMeter, mix
 from capl.audio.container import SoundTrack, open_container, starts_as_recording
+from capl.audio.speech import syllabic_frames
 from capl.core.errors import CaplError
 from capl.core.frames import RATE, Seconds
 
@@ -21,6 +23,7 @@ MAX_SECONDS = 2 * 3600
 MAX_BYTES = 8 * 2**30
 
 _BLOCK_SAMPLES = 2**20  # of each channel, held at once at the file's own rate
+_MOST_TRACKS, _TRACK_SAMPLE = 8, 120  # and the seconds of each that are searched for speech
 _SETTLING: Seconds = 1  # a lossy decoder needs a moment after a seek
 _RESAMPLER_REACH: Seconds = 0.05
 
@@ -39,11 +42,11 @@ def decode(
     file: BinaryIO, name: str, max_seconds: Seconds = MAX_SECONDS, start: Seconds = 0, end: Seconds | None = None
 ) -> np.ndarray:
     with _opened(file, name) as container:
-        if not container.streams.audio or not container.streams.audio[0].codec_context:
+        if not (numbers := [number for number, own in enumerate(container.streams.audio) if own.codec_context]):
             if not container.streams and starts_as_recording(file):
                 raise _cut_short(name)
             raise CaplError(f"{name} has no sound track that can be decoded", "audio_undecodable")
-        track = SoundTrack(container, file)
+        track = SoundTrack(container, file, _with_speech(file, name, numbers) if numbers[1:] else numbers[0])
         _check_rate(track.stream.rate, name)
         if end is None and (container.duration or 0) / av.time_base > start + max_seconds:
             _check_length(max(track.stated_lengths()) - start, max_seconds, name)
@@ -82,11 +85,11 @@ def encode(samples: np.ndarray, container_format: str, codec: str, bit_rate: int
         assert isinstance(stream, av.AudioStream)
         if bit_rate:
             stream.bit_rate = bit_rate
-        container.mux([*stream.encode(_frame(0.9 * samples / np.abs(samples).max(), RATE)), *stream.encode(None)])
+        container.mux([*stream.encode(audio_frame(0.9 * samples / np.abs(samples).max(), RATE)), *stream.encode(None)])
     return buffer.getvalue()
 
 
-def _frame(samples: np.ndarray, rate: int, pts: int | None = 0) -> av.AudioFrame:
+def audio_frame(samples: np.ndarray, rate: int, pts: int | None = 0) -> av.AudioFrame:
     frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[None], np.float32), format="flt", layout="mono")
     frame.sample_rate, frame.pts = int(rate), pts
     return frame
@@ -105,6 +108,17 @@ def _opened(file: BinaryIO, name: str) -> av.container.InputContainer:
         if starts_as_recording(file):
             raise _cut_short(name) from error
         raise CaplError(f"{name} is not an audio or video file that can be decoded", "audio_undecodable") from error
+
+
+def _with_speech(file: BinaryIO, name: str, numbers: list[int]) -> int:
+    """A screen recorder keeps the microphone on a track of its own. The first is taken, unless another has far more."""
+    position, amounts = file.tell(), []
+    for number in numbers[:_MOST_TRACKS]:
+        with _opened(file, name) as container, suppress(av.FFmpegError):
+            amounts.append(0)
+            amounts[-1] = syllabic_frames(_read(SoundTrack(container, file, number), 0, None, _TRACK_SAMPLE)[0])
+    file.seek(position)  # where the caller's container left it
+    return next(number for number, own in zip(numbers, amounts, strict=False) if 2 * own >= max(amounts))
 
 
 def _cut_short(name: str) -> CaplError:
@@ -164,7 +178,7 @@ def _to_mono(blocks: Iterable[Block]) -> tuple[np.ndarray, bool]:
 
 def _resampled(pieces: Iterable[np.ndarray], rate: int) -> Iterator[np.ndarray]:
     resampler = av.AudioResampler("flt", "mono", RATE)
-    for frame in chain((_frame(piece, rate, pts=None) for piece in pieces), [None]):
+    for frame in chain((audio_frame(piece, rate, pts=None) for piece in pieces), [None]):
         yield from (resampled.to_ndarray()[0] for resampled in resampler.resample(frame))
 
 

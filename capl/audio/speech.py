@@ -1,6 +1,7 @@
-"""Shortens a recording's pauses, so that silence changes no result, and measures its quality.
+"""Shortens a recording's pauses and evens out its level, so that neither changes a result.
 
-The encoder normalises over time: left in, long silences would change what it hears in the speech.
+The encoder normalises over time: a long silence or a louder stretch would change what it hears in the rest. Only what
+is hardly above the noise is cut here. Which of the rest is speech is for the recognizer's judge to say.
 """
 
 from bisect import bisect_left, bisect_right
@@ -10,13 +11,17 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 
 from capl.audio.spectrum import log_mel
-from capl.core.frames import FRAME, HOP, RATE, WINDOW, Seconds
+from capl.core.frames import FRAME, HOP, RATE, WINDOW, Seconds, frame_count
 
 _STEP = 16  # pauses are found to the millisecond, so that frames start at the same place in the speech
 _MARGIN = 250  # steps of silence kept on each side of speech
 _WINDOW = 20
+_SYLLABLE, _DIP = 25, 15.0  # frames, and dB
+_PHRASE = 51  # frames of speech, which nearly always hold a stressed vowel
+_UNEVEN = 10.0  # dB between such vowels; the recognizer takes less in its stride
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,12 @@ class Speech:
         piece = max(0, (bisect_left if is_end else bisect_right)(self._cut_times, time) - 1)
         here, there = self.cuts[piece].tolist()
         return round(float(min(max(there + time - here, 0), self.duration)), 3)
+
+    def frame_times(self, frames: int) -> np.ndarray:
+        """[frames]: the middle of each in the original. The margins of a closely cut recording lie outside it."""
+        times = (np.arange(frames) + 0.5) * FRAME
+        here, there = self.cuts[np.searchsorted(self.cuts[:, 0], times) - 1].T
+        return there + times - here
 
     @cached_property
     def _cut_times(self) -> list[float]:
@@ -62,6 +73,10 @@ class Speech:
         return self.loudness(frames) < self.silence_level
 
     @property
+    def frames(self) -> int:
+        return frame_count(len(self.samples))
+
+    @property
     def seconds(self) -> Seconds:
         return len(self.samples) / RATE
 
@@ -84,6 +99,25 @@ def speech_level(power: np.ndarray) -> float:
 
 def _silence_level(snr: float) -> float:
     return float(np.clip(7 - snr, -35, -15))
+
+
+def syllabic_frames(samples: np.ndarray) -> int:
+    """How many loud frames have a deep dip on each side, as vowels do. Silence, noise and most music have few."""
+    levels = 10 * np.log10(np.nan_to_num(np.r_[_power(samples, HOP), 0]) + 1e-8)
+    return int(np.count_nonzero(ndimage.white_tophat(levels, _SYLLABLE) > _DIP))
+
+
+def evened(recording: np.ndarray, speech: Speech, silent: np.ndarray) -> np.ndarray | None:
+    """The recording at one level, if the reader turned away or a gain moved. `silent` is the judge's, for `speech`."""
+    if (~silent).sum() < _PHRASE:
+        return None
+    # A closing fills the dips between vowels, and leaves a step where it is.
+    levels = ndimage.median_filter(ndimage.grey_closing(speech.loudness(len(silent))[~silent], _PHRASE), _PHRASE)
+    if np.ptp(levels) < _UNEVEN:
+        return None
+    times = np.arange(0, len(recording), _STEP) / RATE
+    gains = 10 ** (np.interp(times, speech.frame_times(len(silent))[~silent], levels.min() - levels) / 20)
+    return recording * gains.astype(np.float32).repeat(_STEP)[: len(recording)]
 
 
 def find_speech(recording: np.ndarray) -> Speech:
