@@ -71,6 +71,18 @@ def test_the_last_whole_take_counts_or_else_each_word_once(takes, counted):
     assert [found.get(at) for at in range(len(takes))] == [own if own is None else frozenset(own) for own in counted]
 
 
+def test_a_stray_match_in_a_later_part_overrides_nothing():
+    second = take("part 2", 10, 19)
+    strays = [replace(whole().words[at], score=20.0) if at in (1, 9) else own for at, own in enumerate(second.words)]
+    found = counted_words([take("part 1", 0, 10), replace(second, words=tuple(strays))])
+    assert found == {0: frozenset(range(10)), 1: frozenset(range(10, 19))}
+
+
+def test_a_complete_take_is_not_given_up_for_one_that_leaves_words_out():
+    words = [take("", 0, 1).words[at] if at in (5, 11) else own for at, own in enumerate(whole().words)]
+    assert counted_words([take("take 1"), replace(take("take 2"), words=tuple(words))]) == {1: frozenset()}
+
+
 def test_other_texts_other_roles_and_unnamed_speakers_still_pool():
     def role(name, start, end):
         part = take(name, start, end)

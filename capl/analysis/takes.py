@@ -1,9 +1,10 @@
 """Decides what counts when a speaker hands in several takes of one text.
 
-The last whole take counts alone. Where none is whole, the takes are joined, and each word counts once. Takes are in
-the order of their ids, since a file's date does not survive a copy.
+The last whole take counts alone, unless an earlier one holds more. Where none is whole, the takes are joined, and
+each word counts once. Takes are in the order of their ids, since a file's date does not survive a copy.
 """
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ Words = frozenset[int]  # indices into a result's words
 
 _WHOLE = 0.95  # of the text: a take that reaches over this much is whole, so a clipped last word does not spoil it
 _NEARLY = 0.85  # a take with less than this of another's words, and nothing of its own, is a false start
+_STRAY = 2  # words: parts that share no more than this meet there, and one of them only seems to hold those
 
 
 class _Take(NamedTuple):
@@ -25,18 +27,21 @@ class _Take(NamedTuple):
     text: Words  # all of them
     to_read: Words
     said: Words
+    held: Words  # those that were read in the stretch that the take is really of
+    scores: tuple[float, ...]
 
     @property
     def stretch(self) -> Words:
-        return frozenset(range(min(self.said), max(self.said) + 1)) if self.said else frozenset()
+        return frozenset(range(min(self.held), max(self.held) + 1)) if self.held else frozenset()
 
     @property
     def is_whole(self) -> bool:
         wanted = len(self.to_read)
-        return len(self.stretch & self.to_read) >= _WHOLE * wanted and len(self.said) >= _NEARLY * wanted
+        reach = sum(min(self.said) <= index <= max(self.said) for index in self.to_read) if self.said else 0
+        return reach >= _WHOLE * wanted and len(self.said) >= _NEARLY * wanted
 
     def is_false_start_of(self, other: "_Take") -> bool:
-        return self.said <= other.stretch and len(self.said) < _NEARLY * len(other.said)
+        return self.held <= other.stretch and len(self.held) < _NEARLY * len(other.held)
 
 
 def in_natural_order(name: str | None) -> tuple[str, str]:
@@ -49,11 +54,13 @@ def counted_words(results: Iterable[Assessment]) -> dict[int, Words]:
 
     Recordings with no speaker may be different people's, so they all count. So does all free speech.
     """
-    groups: dict[tuple[str, int], list[tuple[int, str | None, list[str]]]] = defaultdict(list)
+    groups: dict[tuple[str, int], list[tuple[int, str | None, list[tuple[str, float]]]]] = defaultdict(list)
     for position, result in enumerate(results):
         if result.speaker is not None and not result.transcribed:
             text = hash(tuple(word.text.casefold() for word in result.words))
-            groups[result.speaker, text].append((position, result.id, [word.status for word in result.words]))
+            groups[result.speaker, text].append(
+                (position, result.id, [(word.status, word.score or 0) for word in result.words])
+            )
     counted: dict[int, frozenset[int]] = {}
     for takes in ([_take(*own) for own in group] for group in groups.values() if len(group) > 1):
         for same_lines in _by_lines(sorted(takes, key=lambda take: in_natural_order(take.id))):
@@ -63,10 +70,16 @@ def counted_words(results: Iterable[Assessment]) -> dict[int, Words]:
     return counted
 
 
-def _take(position: int, name: str | None, statuses: Sequence[str]) -> _Take:
+def _take(position: int, name: str | None, words: Sequence[tuple[str, float]]) -> _Take:
+    statuses, scores = zip(*words, strict=True)
     to_read = frozenset(index for index, status in enumerate(statuses) if status != "unspoken")
     said = frozenset(index for index in to_read if statuses[index] in ("read", "replaced"))
-    return _Take(position, name, frozenset(range(len(statuses))), to_read, said)
+    # The stretch in which the words read most outnumber those skipped. A word beyond it matched by chance.
+    totals = [0, *itertools.accumulate({"read": 2, "skipped": -1}.get(status, 0) for status in statuses)]
+    lows = list(itertools.accumulate(totals, min))
+    end = max(range(len(totals)), key=lambda at: totals[at] - lows[at])
+    held = frozenset(index for index in range(totals.index(lows[end]), end) if statuses[index] == "read")
+    return _Take(position, name, frozenset(range(len(statuses))), to_read, said, held, scores)
 
 
 def _by_lines(takes: Sequence[_Take]) -> list[list[_Take]]:
@@ -81,14 +94,23 @@ def _by_lines(takes: Sequence[_Take]) -> list[list[_Take]]:
 
 
 def _choose(takes: Sequence[_Take]) -> dict[_Take, Words]:
-    if whole := [take for take in takes if take.is_whole]:
+    most = max(len(take.said) for take in takes)
+    if whole := [take for take in takes if take.is_whole and len(take.said) >= _WHOLE * most]:
         return {whole[-1]: whole[-1].text}
+    tries = [take for take in reversed(takes) if not any(map(take.is_false_start_of, takes))]
     chosen: dict[_Take, Words] = {}
-    free = takes[0].text
-    for take in reversed(takes):
-        if take.said & free and not any(map(take.is_false_start_of, takes)):
-            chosen[take] = take.stretch & free
-            free -= take.stretch
+    free = set(takes[0].text)
+    for index in sorted(free):
+        holders = [take for take in tries if index in take.held]
+        if len(holders) > 1 and len(holders[0].held & holders[1].held) <= _STRAY:
+            holders.sort(key=lambda take: -take.scores[index])
+        if (
+            owners := holders
+            or [take for take in tries if index in take.said]
+            or [t for t in tries if index in t.stretch]
+        ):
+            chosen[owners[0]] = chosen.get(owners[0], frozenset()) | {index}
+            free.remove(index)
     # A word that no take reaches is skipped once: in the part that it follows, or else in the first.
     parts = sorted(chosen, key=lambda take: min(chosen[take])) or [takes[-1]]
     for index in sorted(free):
