@@ -14,15 +14,23 @@ import capl_lexicon
 from capl import __version__
 from capl.alignment.cutting import require_cutter
 from capl.alignment.reading import AlignedReading, Prepared
-from capl.alignment.recording import align_recording
+from capl.alignment.recording import align_recording, at_one_level
 from capl.alignment.roles import in_role
 from capl.analysis.level.analysis import LevelAnalysis
 from capl.analysis.level.tally import tally_speakers
 from capl.analysis.order import ANALYSES
-from capl.analysis.refusal import check_noise_floor, check_reading, check_sound, check_text_length, usual_least_match
+from capl.analysis.refusal import (
+    check_noise_floor,
+    check_reading,
+    check_sound,
+    check_text_length,
+    check_voices,
+    usual_least_match,
+)
 from capl.analysis.setup import Analysis, Setup
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.audio.decoding import decode, from_array, load_audio
+from capl.audio.judged import Judged
 from capl.audio.speech import find_speech
 from capl.core.emissions import Emissions, Recognizer
 from capl.core.errors import CaplError, require_extra
@@ -59,6 +67,7 @@ class Pipeline:
 
     def __init__(self, options: Options) -> None:
         setup = Setup.load(options)
+        options = replace(options, l1=setup.pack.l1)
         self.options, self.plugins, self.pack, self.folder = options, setup.plugins, setup.pack, setup.folder
         self.accent = setup.accent
         self.finder = SiteFinder(self.pack.errors, self.accent)
@@ -69,6 +78,7 @@ class Pipeline:
         self.diagnoser = self.analysis(LevelAnalysis).diagnoser
         fitted = self.analysis(SoundAnalysis).calibration.limits.text_match
         self._least_match = usual_least_match(self.folder.has_canonical_head) if fitted is None else fitted
+        self._limits = self.folder.recording_limits()
         self._word_choice = self.folder.load(CHOICE_FILE, WordChoice.load) or WordChoice()
         self.models = self._model_hashes()  # now, while the files are the ones that were loaded
         self._described_options = options.described()
@@ -101,7 +111,7 @@ class Pipeline:
 
     def for_pack(self, l1: str | None = None, accent: str | None = None) -> Self:
         """A pipeline for another first language or native accent that shares this one's recognizer."""
-        l1, accent = l1 or self.pack.l1, accent_code(accent or self.options.accent)
+        l1, accent = self.plugins.l1_code(l1) if l1 else self.pack.l1, accent_code(accent or self.options.accent)
         if (l1, accent) == (self.pack.l1, self.options.accent):
             return self
         if (l1, accent) not in self._variants:
@@ -178,22 +188,29 @@ class Pipeline:
         if prepared.words:
             result = self.analyse(self.align(prepared, emissions, recognizer))
         else:
+            prepared, emissions = at_one_level(prepared, emissions, recognizer)
             result = self.analyse(self.transcribe(prepared, emissions))
             options["transcriber"] = public_name(self.options.transcriber)
         return replace(result, options=result.options | options)
 
     def align(self, prepared: Prepared, emissions: Emissions, recognizer: Recognizer | None = None) -> AlignedReading:
-        return align_recording(prepared, emissions, self.finder, self.folder.manifest.costs, recognizer)
+        return align_recording(prepared, emissions, self.finder, self.folder.manifest.costs, self._limits, recognizer)
 
     def transcribe(
         self, prepared: Prepared, emissions: Emissions, transcriber: Transcriber | None = None
     ) -> AlignedReading:
         """In place of `align`, for free speech with no text."""
-        check_sound(prepared.speech, emissions)
+        check_sound(Judged.of(prepared.speech, emissions), emissions, self._limits)
         return self.transcription(transcriber or self.transcriber)(prepared, emissions)
 
     def analyse(self, reading: AlignedReading) -> Assessment:
-        check_reading(reading, self._least_match)
+        check_reading(reading, self._limits, self._least_match)
+        result, other = self._analysed(reading), reading.other_voice
+        if other and other.parts and not other.alignment.match.is_below(self._least_match):
+            check_voices(result, self._analysed(other))
+        return result
+
+    def _analysed(self, reading: AlignedReading) -> Assessment:
         result = self.blank_result(reading)
         for analysis in self.analyses:
             result = analysis(reading, result)

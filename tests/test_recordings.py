@@ -1,23 +1,17 @@
 """Repeated readings, dialogues and damaged recordings, from the phones that we pretend were said."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from factories import deaf_pipeline
 
 from capl import CaplError
 from capl.alignment.roles import roles_of
-from capl.audio.augment import shift_voice
-from capl.audio.decoding import load_audio
-from capl.audio.playback import judge_playback
 from capl.audio.speech import find_speech
 from capl.core.emissions import Emissions
 from capl.core.frames import FRAME, HOP, RATE, frame_count
 from capl.core.phones import LABEL_OF, LABELS
 from capl.text.words import read_words
 
-LEARNER = Path(__file__).parents[1] / "examples" / "learner.opus"
 SLOT = 5  # frames for each symbol
 PAUSE = ". . . ."
 LIGHT, RIGHT = "T ER N AA N DH AH L AY T", "T ER N AA N DH AH R AY T"
@@ -133,7 +127,7 @@ def test_roles_come_from_the_labels():
 )
 def test_a_word_that_the_recording_lost_is_unheard(said, edges, lost):
     result = assess("Turn on the light.", said, edges=edges)
-    assert (having(result, "unheard"), blamed(result), result.completeness) == (lost, [], 1)
+    assert (having(result, "unheard"), blamed(result), having(result, "skipped")) == (lost, [], [])
     assert all(word.score is None for word in result.words if word.status == "unheard")
 
 
@@ -141,26 +135,32 @@ def test_a_consonant_that_the_speaker_dropped_is_still_marked():
     assert blamed(assess("Please close the book.", "P L IY Z K L OW Z DH AH B UH")) == ["book"]
 
 
-def test_a_cut_excuses_only_its_own_sentence():
-    result = assess(f"{BOTH} Thank you.", LIGHT, "P L IY Z K L", edges=(".", ""))
-    assert having(result, "unheard") == ["close", "the", "door"] and having(result, "skipped") == ["Thank", "you"]
+def test_the_words_after_a_cut_are_treated_alike():
+    moment = assess(f"{BOTH} Thank you.", LIGHT, "P L IY Z K L", edges=(".", ""))
+    assert having(moment, "unheard") == ["close", "the", "door", "Thank", "you"] and not having(moment, "skipped")
+    early = assess(f"{BOTH} Open the window and read your book.", LIGHT, "P L IY Z K L", edges=(".", ""))
+    assert having(early, "read") == BOTH.replace(".", "").split()[:5] and len(having(early, "skipped")) == 10
+    assert early.score < moment.score / 2
+
+
+def test_a_word_with_an_error_away_from_the_cut_is_graded():
+    result = assess("Turn on the lantern.", "T ER N AA N DH AH R AE N T ER N", edges=(".", ""))
+    assert blamed(result) == ["lantern"] and not having(result, "unheard")
+
+
+@pytest.mark.parametrize(("before", "status"), [("_ _ _ _ _ _ .", "unheard"), (". . . . . . .", "skipped")])
+def test_a_microphone_that_wakes_between_two_words_excuses_those_before(before, status):
+    assert having(assess(BOTH, DOOR, edges=(before, ".")), status) == ["Turn", "on", "the", "light"]
+
+
+def test_a_later_reading_that_stops_early_does_not_replace_a_complete_one():
+    result = assess(f"{BOTH} Thank you.", RIGHT, LOOR, THANKS, LIGHT, DOOR)
+    assert (blamed(result), result.completeness) == (["light", "Please"], 1)
 
 
 def test_a_gate_is_refused_only_when_it_takes_sounds_away():
     assert refusal(BOTH, "_ ER _ AA N _ AH _ AY _ _ IY _ _ L OW _ AH _ AO R") == "audio_gated"
     assert assess(BOTH, "T ER N _ AA N _ DH AH _ L AY T _ P L IY Z _ K L OW Z _ DH AH D AO R").completeness == 1
-
-
-@pytest.mark.parametrize(("factor", "kind"), [(1, "right"), (1.1, "right"), (0.5, "slowed"), (2, "quickened")])
-def test_a_wrong_speed_is_told_from_the_voice(factor, kind):
-    samples = shift_voice(load_audio(LEARNER), factor)
-    assert getattr(judge_playback(find_speech(samples).spectrum), kind) > 0.7
-    if kind != "right":
-        prepared = deaf_pipeline().prepare(samples, "You thought")
-        silence = np.zeros((frame_count(len(prepared.speech.samples)), len(LABELS)), np.float32)
-        with pytest.raises(CaplError) as caught:
-            deaf_pipeline().finish(prepared, Emissions(silence, silence, silence, silence))
-        assert caught.value.code == "audio_speed"
 
 
 def test_frames_that_are_left_keep_their_times():
@@ -178,5 +178,6 @@ def test_a_word_alone_that_is_trimmed_tightly_is_graded_unless_its_end_is_gone()
 
 
 def test_a_second_voice_is_refused():
-    assert refusal("Turn on the light.", LIGHT, talker=0.6) == "second_voice"
+    assert refusal(BOTH, LIGHT, DOOR, talker=0.6) == "second_voice"
+    assert assess("light", "L AY T", talker=0.6).completeness == 1  # one odd vowel proves nothing
     assert assess("Turn on the light.", LIGHT, talker=0.02).completeness == 1

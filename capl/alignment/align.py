@@ -71,7 +71,11 @@ def align(
     """`silent` is [frames]. Without the `spectrum` of the same speech, phones' times come from its peaks alone."""
     forms = [[] if word.optional else own for word, own in zip(words, usual_forms(words, finder), strict=True)]
     match = match_text([form for own in forms for form in own], sound.canonical)
-    spoken, extra = _align(words[: _words_reached(forms, match)], finder, sound, silent, costs, spectrum)
+    # Where a reader starts late or stops early, the rest of the text would offer their sounds cheaper places.
+    begun = len(words) - _words_reached(forms[::-1], match, match.written - match.begun + _UNREAD_PHONES)
+    unbegun = [replace(word, optional=True, readings=()) for word in words[:begun]]
+    offered = [*unbegun, *words[begun : max(begun + 1, _words_reached(forms, match, match.reached))]]
+    spoken, extra = _align(offered, finder, sound, silent, costs, spectrum)
     if not spoken and is_short(words) and sound.log_probs.argmax(axis=1).any():
         # Something was said, so it was a poor try at these few words.
         spoken, extra = _align(words, finder, sound, silent, replace(costs, skip_phone=math.inf), spectrum)
@@ -86,9 +90,8 @@ def _spellings(forms: Sequence[Form]) -> list[str]:
     return [form.pronunciation.spelling for form in forms]
 
 
-def _words_reached(forms: Sequence[Sequence[Form]], match: TextMatch) -> int:
-    """Where a reader stops early, the rest of the text would offer their sounds cheaper places further on."""
-    reach = max(match.reached, match.heard)  # the last words may have been said too badly to match
+def _words_reached(forms: Sequence[Sequence[Form]], match: TextMatch, matched: int) -> int:
+    reach = max(matched, match.heard)  # the last words may have been said too badly to match
     if match.written - reach <= _UNREAD_PHONES:
         return len(forms)
     ends = np.cumsum([sum(len(form.pronunciation.phones) for form in own) for own in forms])

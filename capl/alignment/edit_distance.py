@@ -23,9 +23,10 @@ _SENTENCE_PHONES, _PASSAGE_SHARE = 40, 0.55  # the wrong passages of training sp
 
 class TextMatch(NamedTuple):
     log_odds: float  # that this is a reading of the text, against the same reader saying something else
-    heard: int  # these three count phones
+    heard: int  # these four count phones
     written: int
     reached: int  # of the text, where the reading ends
+    begun: int = 0  # and where it starts
 
     @property
     def per_phone(self) -> float:
@@ -46,10 +47,13 @@ class HeardPhones(NamedTuple):
 
 def match_text(words: Sequence[Form], log_probs: np.ndarray) -> TextMatch:
     labels, gains = written_labels(words), match_gains(words, heard_phones(log_probs))
-    by_end = _best_matches(gains, labels)
-    whole, best = float(by_end[-1]), float(by_end.max())
-    reached = int(by_end.argmax()) if best - whole > _SURE_END else len(labels)
-    return TextMatch(max(whole, best - _EARLY_END), len(gains), len(labels), reached)
+    by_end, by_start = _best_matches(gains, labels), _best_matches(gains[::-1].copy(), labels[::-1].copy())
+    log_odds = max(float(by_end[-1]), float(by_end.max()) - _EARLY_END)
+    return TextMatch(log_odds, len(gains), len(labels), _reach(by_end), len(labels) - _reach(by_start))
+
+
+def _reach(by_length: np.ndarray) -> int:
+    return int(by_length.argmax()) if by_length.max() - by_length[-1] > _SURE_END else len(by_length) - 1
 
 
 def written_labels(words: Sequence[Form]) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from capl.alignment.align import Alignment, SpokenWord
 from capl.audio.conditions import Conditions, is_narrow
 from capl.audio.contours import Contours, measure_contours
-from capl.audio.gaps import Gaps, find_gaps
+from capl.audio.judged import Judged
 from capl.audio.speech import Speech
 from capl.core.emissions import Emissions
 from capl.core.frames import FRAME, RATE
@@ -45,6 +45,7 @@ class AlignedReading(Prepared):
     alignment: Alignment
     retakes: tuple[Span, ...] = ()  # other whole readings of the same words, such as a model's
     partner: tuple[Span, ...] = ()  # the other roles' turns
+    other_voice: "AlignedReading | None" = None  # of the retakes that someone else read
     # Where capl wrote the transcript: for each word, the probability that it is the one that was meant.
     confidence: Mapping[int, float] = field(default_factory=dict)
 
@@ -76,8 +77,8 @@ class AlignedReading(Prepared):
         return measure_contours(samples)
 
     @cached_property
-    def gaps(self) -> Gaps:
-        return find_gaps(self.samples)
+    def judged(self) -> Judged:
+        return Judged.of(self.speech, self.emissions)
 
     @cached_property
     def conditions(self) -> Conditions:

@@ -1,14 +1,18 @@
 """Aligns a whole recording with its text: only the learner's own last reading, and only the words that it kept."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from capl.alignment.align import align
 from capl.alignment.reading import AlignedReading, Prepared
 from capl.alignment.roles import in_role
 from capl.alignment.takes import Aside, clauses, find_asides
-from capl.alignment.unheard import find_unheard
+from capl.alignment.unheard import without_unheard
+from capl.audio.judged import Judged, RecordingLimits, runs, voice_distance, voice_of
+from capl.audio.speech import evened, find_speech
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions, Recognizer
 from capl.core.frames import FRAME
@@ -17,50 +21,82 @@ from capl.packs.context import usual_forms
 from capl.packs.sites import SiteFinder
 
 
+def at_one_level(prepared: Prepared, emissions: Emissions, recognizer: Recognizer | None) -> tuple[Prepared, Emissions]:
+    """The recognizer has learned to overlook a faint voice, so it must hear a reader again whose level has moved."""
+    samples = evened(prepared.samples, prepared.speech, Judged.of(prepared.speech, emissions).silent)
+    if samples is None or not recognizer:
+        return prepared, emissions
+    speech = find_speech(samples)
+    return replace(prepared, samples=samples, speech=speech), recognizer([speech.samples])[0]
+
+
 def align_recording(
-    prepared: Prepared, emissions: Emissions, finder: SiteFinder, costs: Costs, recognizer: Recognizer | None = None
+    prepared: Prepared,
+    emissions: Emissions,
+    finder: SiteFinder,
+    costs: Costs,
+    limits: RecordingLimits,
+    recognizer: Recognizer | None = None,
 ) -> AlignedReading:
     """The reading's speech and emissions leave out whatever is not graded, and a partner's words are optional in it.
 
     The `recognizer` hears what is left again, since another voice in a recording shifts all that it hears there.
     """
+    prepared, emissions = at_one_level(prepared, emissions, recognizer)
     text, words, role = prepared.text, prepared.words, prepared.role
     is_own = in_role(text, words, role) if role else [True] * len(words)
+    graded = tuple(word if own else replace(word, optional=True) for word, own in zip(words, is_own, strict=True))
+    # A word with no readings has no place in the network.
+    offered = [word if own else replace(word, readings=()) for word, own in zip(graded, is_own, strict=True)]
+    silent = Judged.of(prepared.speech, emissions).silent
 
-    def aligned(asides: Sequence[Aside]) -> AlignedReading:
+    def aligned(is_kept: np.ndarray) -> AlignedReading:
         speech, sound = prepared.speech, emissions
-        if asides:
-            edges = [0, *(edge for aside in asides for edge in aside[:2]), len(emissions.log_probs)]
-            kept = [slice(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if end > start]
-            kept = kept or [slice(0, 1)]  # only the partner spoke
+        if not is_kept.all():
+            kept = [slice(*own) for own in runs(is_kept).tolist()] or [slice(0, 1)]  # only the partner spoke
             speech = speech.only(kept)
             sound = (
                 recognizer([speech.samples])[0] if recognizer else Emissions.joined([(emissions, own) for own in kept])
             )
-        graded = tuple(word if own else replace(word, optional=True) for word, own in zip(words, is_own, strict=True))
-        # A word with no readings has no place in the network.
-        offered = [word if own else replace(word, readings=()) for word, own in zip(graded, is_own, strict=True)]
-        alignment = align(offered, finder, sound, speech.silent(len(sound.log_probs)), costs, speech.spectrum)
+        alignment = align(offered, finder, sound, Judged.of(speech, sound).silent, costs, speech.spectrum)
         return AlignedReading(
             text, graded, prepared.samples, speech, sound, alignment, role=role, transcribed=prepared.transcribed
         )
 
+    def is_one_voice(*frames: slice | np.ndarray) -> bool:
+        return voice_distance(*(voice_of(prepared.speech, silent, own) for own in frames)) <= limits.other_voice
+
     # In free speech, saying something again is a hesitation, and no new take.
-    asides = [] if prepared.transcribed else _asides(prepared, is_own, emissions, finder)
-    reading = aligned(asides)
+    asides = [] if prepared.transcribed else _asides(prepared, is_own, emissions, finder, is_one_voice)
+    reading = aligned(is_graded := ~_frames_of(asides, len(silent)))
     if asides or role:
         reading = _with_ungraded(reading, prepared, asides, is_own)
-    return _without_unheard(reading)
+    if others := [own for own in asides if not (own.is_partner or is_one_voice(slice(*own[:2]), is_graded))]:
+        reading = replace(reading, other_voice=aligned(_frames_of(others, len(silent))))
+    return replace(reading, alignment=without_unheard(reading, limits.lost))
 
 
-def _asides(prepared: Prepared, is_own: Sequence[bool], emissions: Emissions, finder: SiteFinder) -> list[Aside]:
+def _frames_of(asides: Sequence[Aside], frames: int) -> np.ndarray:
+    is_aside = np.zeros(frames, bool)
+    for aside in asides:
+        is_aside[aside.start : aside.end] = True
+    return is_aside
+
+
+def _asides(
+    prepared: Prepared,
+    is_own: Sequence[bool],
+    emissions: Emissions,
+    finder: SiteFinder,
+    is_one_voice: Callable[[slice, slice], bool],
+) -> list[Aside]:
     words, forms = prepared.words, usual_forms(prepared.words, finder)
     by_clause = {
         clause: [form for index in clause if not words[index].optional for form in forms[index]]
         for clause in clauses(prepared.text, words, is_own)
     }
-    spoken = [clause for clause, own in by_clause.items() if own]
-    return find_asides([by_clause[own] for own in spoken], [is_own[own.start] for own in spoken], emissions.canonical)
+    spoken = {clause.start: own for clause, own in by_clause.items() if own}
+    return find_asides(list(spoken.values()), [is_own[start] for start in spoken], emissions.canonical, is_one_voice)
 
 
 def _with_ungraded(
@@ -89,10 +125,3 @@ def _with_ungraded(
     )
     alignment = replace(reading.alignment, extra=extra)
     return replace(reading, alignment=alignment, retakes=tuple(retakes), partner=tuple(partner))
-
-
-def _without_unheard(reading: AlignedReading) -> AlignedReading:
-    if not (unheard := find_unheard(reading)):
-        return reading
-    spoken = tuple(part for part in reading.alignment.spoken if part.word not in unheard)
-    return replace(reading, alignment=replace(reading.alignment, spoken=spoken, unheard=unheard))

@@ -6,7 +6,7 @@ other, lists the takes in the order of the recording.
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ _BEAM = 40.0
 _WHOLE = 0.7  # of a clause's phones, the least that a whole take has
 _WHOLE_IF_LONG, _AS_LONG = 0.4, 0.8  # the same for one that lasts this share of the clause's longest take
 _LEAST_GAIN = 0.3  # for each phone heard; other speech gains about 0
+_AS_LIKE = 0.6  # of its gain: a reader's later take with less than this of their earlier one only resembles the text
+_NEARLY_ALL = 0.25  # of its phones: so much of the text may be left out by a learner who speaks after a model
 
 
 class Take(NamedTuple):
@@ -62,8 +64,16 @@ def clauses(text: str, words: Sequence[Word], is_own: Sequence[bool]) -> list[ra
     return found
 
 
-def find_asides(forms: Sequence[Sequence[Form]], is_own: Sequence[bool], log_probs: np.ndarray) -> list[Aside]:
-    """`forms` has the spoken words of each clause, and `is_own` whether the clause is the learner's."""
+def find_asides(
+    forms: Sequence[Sequence[Form]],
+    is_own: Sequence[bool],
+    log_probs: np.ndarray,
+    is_one_voice: Callable[[slice, slice], bool],
+) -> list[Aside]:
+    """`forms` has the spoken words of each clause, and `is_own` whether the clause is the learner's.
+
+    `is_one_voice` compares two stretches of frames.
+    """
     heard, sizes = heard_phones(log_probs), [len(written_labels(own)) for own in forms]
     if not len(heard.frames):
         return []
@@ -72,16 +82,23 @@ def find_asides(forms: Sequence[Sequence[Form]], is_own: Sequence[bool], log_pro
     rows = _best_takes(
         match_gains(words, heard), written_labels(words), np.cumsum([0, *sizes]), np.array(is_own), edge_costs
     )
-    takes = [take for take in map(Take._make, rows) if take.gain >= _LEAST_GAIN * (take.end - take.first)]
-    whole = _whole([take for take in takes if is_own[take.clause]], sizes, heard.frames)
-    unwanted = {*_superseded(whole, sizes), *(take for take in takes if not is_own[take.clause])}
-
     # A cut lies halfway between two phones' peaks.
     cuts = np.r_[0, (heard.frames[:-1, 1] + heard.frames[1:, 0]) // 2, len(log_probs)].tolist()
+
+    def is_alike(*passes: Sequence[Take]) -> bool:
+        return is_one_voice(*(slice(cuts[own[0].first], cuts[own[-1].end]) for own in passes))
+
+    tries = list(map(Take._make, rows))
+    takes = [take for take in tries if take.gain >= _LEAST_GAIN * (take.end - take.first)]
+    whole = _whole([take for take in takes if is_own[take.clause]], sizes, heard.frames)
+    unwanted = {*_superseded(whole, tries, sizes, is_alike), *(take for take in takes if not is_own[take.clause])}
     asides = []
-    for is_unwanted, group in itertools.groupby(map(Take._make, rows), unwanted.__contains__):
+    for is_unwanted, group in itertools.groupby(tries, unwanted.__contains__):
         if is_unwanted and (run := list(group)):
-            asides.append(Aside(cuts[run[0].first], cuts[run[-1].end], not any(is_own[own.clause] for own in run)))
+            # Each pass through the text is one aside, since the next may be in another voice.
+            firsts = [run[0], *(take for last, take in itertools.pairwise(run) if take.clause <= last.clause)]
+            edges = itertools.pairwise([*(cuts[take.first] for take in firsts), cuts[run[-1].end]])
+            asides += [Aside(start, end, not any(is_own[own.clause] for own in run)) for start, end in edges]
     return asides
 
 
@@ -97,8 +114,10 @@ def _whole(takes: Sequence[Take], sizes: Sequence[int], frames: np.ndarray) -> l
     ]
 
 
-def _superseded(takes: Sequence[Take], sizes: Sequence[int]) -> Iterator[Take]:
-    """A pass is a run of takes that goes forward through the text. Later passes win, but for a mere fresh start."""
+def _superseded(
+    takes: Sequence[Take], tries: Sequence[Take], sizes: Sequence[int], is_one_voice: Callable[..., bool]
+) -> Iterator[Take]:
+    """A pass is a run of whole `takes` that goes forward through the text. A later one wins, unless it holds less."""
     order = [take.clause for take in takes]
     reached = list(itertools.accumulate(order, max))
     # A reader who goes back for a moment, and then on from where they had been, leaves the clauses between as read.
@@ -107,9 +126,16 @@ def _superseded(takes: Sequence[Take], sizes: Sequence[int]) -> Iterator[Take]:
     graded_from = len(sizes)
     for start, end in reversed(list(itertools.pairwise([0, *starts, len(takes)]))):
         own = [take for take in takes[start:end] if take.clause < graded_from]
-        unreached = {take.clause for take in takes[:start] if own and own[-1].clause < take.clause < graded_from}
-        if sum(sizes[take.clause] for take in own) < sum(sizes[clause] for clause in unreached):
-            own = []
+        # What it would take the place of: the last earlier take of each clause from its own first one on.
+        earlier = {take.clause: take for take in takes[:start] if own and own[0].clause <= take.clause < graded_from}
+        if rivals := sorted(earlier.values(), key=lambda take: take.first):
+            last = max(take.clause for take in tries if take.first >= own[0].first and take.clause < graded_from)
+            unread = sum(sizes[clause] for clause in earlier if clause > last)
+            if is_one_voice(own, rivals):
+                holds_less = unread or sum(take.gain for take in own) < _AS_LIKE * sum(take.gain for take in rivals)
+            else:
+                holds_less = unread > _NEARLY_ALL * sum(sizes[clause] for clause in earlier)
+            own = [] if holds_less else own
         yield from takes[start + len(own) : end]
         graded_from = own[0].clause if own else graded_from
 

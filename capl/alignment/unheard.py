@@ -1,89 +1,88 @@
 """Finds the words that the recording lost, so that the speaker is not blamed for them.
 
-Such a word lies where the sound breaks off, and something in it is missing or changed. A sound that a speaker drops
-has quiet after it, and not the end of the file.
+Such a word lies where the judge hears the sound break off, and something is missing from it at that very place.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from capl.alignment.align import SpokenWord, is_short
+from capl.alignment.align import Alignment, SpokenWord, is_short
 from capl.alignment.reading import AlignedReading
-from capl.audio.gaps import AUDIBLE, LOUD
-from capl.core.frames import Seconds
+from capl.audio.judged import runs
+from capl.core.frames import RATE, Seconds
 from capl.core.phones import BLANK
-from capl.core.positions import PHONE_POSITIONS, positions
-from capl.core.result import Span
+from capl.core.positions import PHONE_POSITIONS, position_count, positions
 
-_NEAR_HOLE: Seconds = 0.06
-_NEAR_EDGE: Seconds = 0.2
-_FASTEST_PHONE: Seconds = 0.03
-_LONGEST_SCRAP: Seconds = 1.0  # of a lost word that is left at the edge, too little to know it by
-_EDGE_POSITIONS = 4  # two phones and their gaps
-_CHANGED, _CLEARLY_GONE = 0.0, 4.0  # log-likelihood ratios
+_NEAR = 4  # frames from a loss to a phone that it harms
+_CLEARLY_GONE = 4.0  # a log-likelihood ratio
+_FASTEST_PHONE: Seconds = 0.04
+_BETWEEN_WORDS: Seconds = 0.5
+# Policy: a recorder that starts late or stops early is excused for a moment, of about four words, and a microphone for
+# the time that it takes to wake. More would let a reader earn a grade for what they never read.
+_MOMENT_PHONES = 16
+_LATEST_WAKING: Seconds = 3.0
+_MUTE = 1e-4  # of the peak
 
 
-def find_unheard(reading: AlignedReading) -> frozenset[int]:
-    gaps = reading.gaps
-    if not reading.parts or not (len(gaps.holes) or max(gaps.opening, gaps.closing) > -np.inf):
-        return frozenset()
-    spans = {index: reading.word_span(index) for index in reading.parts}
-    lost = {*_in_holes(reading, spans), *_at_edge(reading, spans, is_end=False), *_at_edge(reading, spans, is_end=True)}
-    return frozenset(lost)
+def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
+    """`limit` is on `Judged.lost`. The words beyond a cut are all unheard, or else all skipped."""
+    words, parts, losses = reading.words, reading.parts, runs(reading.judged.lost > limit)
+    to_read = [index for index, word in enumerate(words) if index in parts or not word.optional]
+    harmed = {index for index in parts if len(losses) and _is_harmed(reading, index, to_read, losses)}
+    whole, unheard = [index for index in parts if index not in harmed], set[int]()
+    for before, after in itertools.pairwise([-1, *whole, len(words)] if parts else []):
+        if between := [index for index in range(before + 1, after) if index in harmed or not words[index].optional]:
+            phones = sum(len(spoken.phones) for index in between for spoken in words[index].usual)
+            if phones <= _phones_lost(reading, before, after, losses):
+                unheard.update(between)
+            elif (before in parts) == (after in parts):
+                unheard.update(harmed.intersection(between))
+    spoken = tuple(part for part in reading.alignment.spoken if part.word not in harmed)
+    return replace(reading.alignment, spoken=spoken, unheard=frozenset(unheard))
+
+
+def _touched(spans: np.ndarray, losses: np.ndarray, reach: int) -> np.ndarray:
+    return ((losses[:, 0] <= spans[:, 1:] + reach) & (losses[:, 1] >= spans[:, :1] - reach)).any(axis=1)
 
 
 def _changes(part: SpokenWord) -> np.ndarray:
     """[positions]: whether any change fits the sound better than a native's phone does."""
-    is_changed = part.evidence.strongest_unnamed > _CHANGED
+    is_changed = part.evidence.strongest_unnamed > 0
     for site, ratios in zip(part.form.sites, part.evidence.outcomes, strict=True):
-        is_changed[positions(site.start, site.end)[0]] |= ratios.max() > _CHANGED
+        is_changed[positions(site.start, site.end)[0]] |= ratios.max() > 0
     return is_changed
 
 
-def _is_cut(reading: AlignedReading, part: SpokenWord, inward: int, level: float) -> bool:
-    if not is_short(reading.words):
-        return bool(_changes(part)[::inward][:_EDGE_POSITIONS].any())
-    # Words said alone are often trimmed tightly, so the outermost phone must be clearly gone.
-    ratios = part.evidence.ratios[PHONE_POSITIONS][::inward][0]
-    return bool(level > LOUD and ratios.argmax() == BLANK and ratios[BLANK] > _CLEARLY_GONE)
+def _is_harmed(reading: AlignedReading, index: int, to_read: Sequence[int], losses: np.ndarray) -> bool:
+    parts = reading.parts[index]
+    is_near = _touched(np.concatenate([part.spans for part in parts]), losses, _NEAR)
+    if not is_near.any():
+        return False
+    if is_short(reading.words):  # to lose its one word refuses a recording, so that needs more proof
+        ratios = np.concatenate([part.evidence.ratios[PHONE_POSITIONS] for part in parts])
+        is_near = _touched(np.concatenate([part.spans[PHONE_POSITIONS] for part in parts]), losses, _NEAR)
+        return bool((is_near & (ratios.argmax(axis=1) == BLANK) & (ratios[:, BLANK] > _CLEARLY_GONE)).any())
+    at, is_changed = to_read.index(index), np.concatenate(list(map(_changes, parts)))
+    # What is left of a lost word may pass for a very short one nearby, whose neighbours then seem skipped.
+    is_alone = sum(other in reading.parts for other in to_read[max(0, at - 1) : at + 2]) == 1
+    return bool((is_near & is_changed).any() or (is_alone and len(is_near) <= position_count(2)))
 
 
-def _at_edge(reading: AlignedReading, spans: Mapping[int, Span], is_end: bool) -> Iterator[int]:
-    """The word that is cut, and the rest of its sentence. Further sentences were not read, whatever stopped them."""
-    words, inward = reading.words, -1 if is_end else 1
-    level = reading.gaps.closing if is_end else reading.gaps.opening
-    indices = [index for index, word in enumerate(words) if index in spans or not word.optional][::inward]
-    read = [at for at, index in enumerate(indices) if index in spans]
-    outermost, beyond = indices[read[0]], indices[: read[0]]
-    distance = reading.speech.duration - spans[outermost].end if is_end else spans[outermost].start
-    if level == -np.inf or distance > _LONGEST_SCRAP:
-        return
-    if level > AUDIBLE and distance < _NEAR_EDGE:
-        if len(read) > 1 and read[1] > read[0] + 1:  # the scrap of a word was taken for a shorter one beyond it
-            beyond = indices[: read[1]]
-        elif _is_cut(reading, reading.parts[outermost][::inward][0], inward, level):
-            yield outermost
-    yield from (index for index in beyond if index in spans or words[index].sentence == words[beyond[-1]].sentence)
-
-
-def _in_holes(reading: AlignedReading, spans: Mapping[int, Span]) -> Iterator[int]:
-    holes, words = reading.gaps.holes, reading.words
-
-    def has_hole(start: Seconds, end: Seconds) -> bool:
-        return bool(((holes[:, 0] < end + _NEAR_HOLE) & (holes[:, 1] > start - _NEAR_HOLE)).any())
-
-    sound = {
-        index: span
-        for index, span in spans.items()
-        if not has_hole(span.start, span.end) or not any(_changes(part).any() for part in reading.parts[index])
-    }
-    yield from spans.keys() - sound.keys()
-    for before, after in itertools.pairwise([-1, *sound, len(words)]):
-        between = [index for index in range(before + 1, after) if not words[index].optional]
-        start = sound[before].end if before in sound else 0
-        end = sound[after].start if after in sound else reading.speech.duration
-        phones = sum(len(spoken.phones) for index in between for spoken in words[index].usual)
-        if between and has_hole(start, end) and phones * _FASTEST_PHONE <= end - start + 2 * _NEAR_HOLE:
-            yield from between
+def _phones_lost(reading: AlignedReading, before: int, after: int, losses: np.ndarray) -> float:
+    """The most that the recording can have lost between these two words, either of which may lie beyond the text."""
+    parts = reading.parts
+    start = parts[before][-1].end if before in parts else 0
+    end = parts[after][0].start if after in parts else len(reading.judged.lost)
+    is_lost, gap = bool(_touched(np.array([[start, end]]), losses, _NEAR)), reading.span(start, end)
+    if after not in parts:
+        return _MOMENT_PHONES * is_lost
+    if before in parts:
+        return is_lost * ((gap.end - gap.start) / _FASTEST_PHONE + _NEAR)
+    # A microphone that wakes between two words breaks nothing off, but the next word comes at once.
+    levels = np.abs(reading.samples)
+    waking = int(np.argmax(levels > _MUTE * levels.max())) / RATE
+    is_late = is_lost or gap.end - waking < _BETWEEN_WORDS
+    return _MOMENT_PHONES * is_lost + is_late * min(waking, _LATEST_WAKING) / _FASTEST_PHONE

@@ -3,36 +3,38 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from capl.alignment.align import SHORT_TEXT, is_short
 from capl.alignment.reading import AlignedReading
-from capl.audio.conditions import Conditions, talker_level
-from capl.audio.playback import Playback, judge_playback
+from capl.audio.conditions import Conditions
+from capl.audio.judged import Judged, RecordingLimits
 from capl.audio.speech import Speech
 from capl.core.emissions import Emissions
-from capl.core.errors import CaplError
+from capl.core.errors import CaplError, Code
 from capl.core.phones import LABEL_OF, VOWELS
+from capl.core.result import Assessment
 from capl.text.words import Word, spoken_length
 
 _STEADY_SNR, _MIN_SNR = 3.0, 9.0  # dB
 _MIN_SECONDS_FOR_SNR = 2.0  # a closely cut word shows no noise floor
 _MAX_DEGRADATION = 0.8  # beyond it, about half of the errors that a quiet room shows are lost
-_HIDING_DEGRADATION = 0.5  # where the text is not found in such a room, the room is the likelier cause
-_LEAST_VOWEL, _LEAST_VOWEL_IN_NOISE = 0.2, 0.7  # its probability, in the likeliest frame
+_SUSPECT = 0.6  # of any limit: where the text is not found either, so much of a fault is the likelier cause
+_LEAST_VOWEL = 0.2  # the probability that the reader says one, in the likeliest frame
 _SPARE_WORDS, _WORDS_A_SECOND = 300, 8
 _BARELY_BEGUN = 1 / 3  # of the text
 _LEAST_MATCH = 0.45  # about 2 in 100 wrong sentences reach it
 _LEAST_STRICT_MATCH = 0.25  # for a recognizer with no canonical head, which hears less of an accented text
-_SURE = 0.7  # the share of a recording that must sound slowed, quickened or like noise
-_LIKELY = 0.45  # the same where the text is not found either, so that only the cause is in question
-_MIN_SECONDS_FOR_SPEED = 1.2  # one vowel in an unusual voice can sound like another speed
-_FEWEST_HOLES, _HOLES_A_SECOND = 3, 0.7  # fewer are dropouts, which cost only their own words
 _MOST_LOST = 0.2  # of a gated reading; the rest would be no fair sample of it
-_MAX_TALKER = talker_level(18)  # dB under the speaker; a fainter voice costs hardly more errors than a room does
+_ANOTHER_GRADE = 5  # points; a reader's own takes often differ by less
 _SPARE_PHONES = 40  # beside a short text
 
 _TOO_NOISY = "the recording is too noisy to judge; find a quieter place or move closer to the microphone"
-_NO_SPEECH = "no speech was heard in the recording; check the microphone and record again"
+_FAULTS: dict[Code, str] = {
+    "audio_speed": "the recording plays too fast or too slowly, as with a wrong sample rate; export or record it again",
+    "audio_gated": "noise suppression has cut pieces out of the speech; turn it off, or move closer to the microphone",
+    "second_voice": "someone else is speaking at the same time; record again away from other voices and the television",
+}
 
 
 def check_noise_floor(speech: Speech) -> None:
@@ -51,13 +53,12 @@ def check_text_length(speech: Speech, words: Sequence[Word]) -> None:
         raise CaplError(message, "text_longer_than_audio")
 
 
-def check_sound(speech: Speech, emissions: Emissions) -> None:
-    """What can be refused with no text to go by."""
-    playback = judge_playback(speech.spectrum)
-    _check_speed(speech, playback, _SURE)
-    _check_speech(emissions, playback)
-    _check_room(emissions, _MAX_DEGRADATION)
-    _check_second_voice(emissions)
+def check_sound(judged: Judged, emissions: Emissions, limits: RecordingLimits, allowed: float = 1) -> None:
+    """What can be refused with no text to go by. `allowed` is a share of each limit."""
+    _check_fault("audio_speed", judged, allowed * limits.audio_speed)
+    _check_speech(judged, emissions)
+    _check_room(emissions, allowed * _MAX_DEGRADATION)
+    _check_fault("second_voice", judged, allowed * limits.second_voice)
 
 
 def usual_least_match(has_canonical_head: bool) -> float:
@@ -65,14 +66,12 @@ def usual_least_match(has_canonical_head: bool) -> float:
     return _LEAST_MATCH if has_canonical_head else _LEAST_STRICT_MATCH
 
 
-def check_reading(reading: AlignedReading, least_match: float) -> None:
+def check_reading(reading: AlignedReading, limits: RecordingLimits, least_match: float) -> None:
     """`least_match` is the limit on `TextMatch.per_phone`."""
-    playback, is_unlike = judge_playback(reading.speech.spectrum), _is_unlike_its_text(reading, least_match)
-    _check_speed(reading.speech, playback, _LIKELY if is_unlike else _SURE)
-    _check_gate(reading)
-    _check_speech(reading.emissions, playback)
-    _check_room(reading.emissions, _HIDING_DEGRADATION if is_unlike else _MAX_DEGRADATION)
-    _check_second_voice(reading.emissions)
+    match, lost = reading.alignment.match, len(reading.alignment.unheard)
+    if lost > _MOST_LOST * (lost + len(reading.parts)) or match.heard < (1 - _MOST_LOST) * match.written:
+        _check_fault("audio_gated", reading.judged, limits.audio_gated)
+    check_sound(reading.judged, reading.emissions, limits, _SUSPECT if _is_unlike_its_text(reading, least_match) else 1)
     if not reading.confidence:  # our own transcript has passed a test of its own
         _check_text(reading, least_match)
 
@@ -100,28 +99,25 @@ def _is_unlike_its_text(reading: AlignedReading, least_match: float) -> bool:
     return match.is_below(least_match)
 
 
-def _check_speed(speech: Speech, playback: Playback, least: float) -> None:
-    if max(playback.slowed, playback.quickened) > least and speech.seconds >= _MIN_SECONDS_FOR_SPEED:
-        how = "slowly" if playback.slowed > playback.quickened else "fast"
-        message = f"the recording plays too {how}, as when a file has the wrong sample rate; export or record it again"
-        raise CaplError(message, "audio_speed")
+def check_voices(graded: Assessment, other: Assessment) -> None:
+    """A learner reads worse than their model. So where the graded voice is the better one, it may be the model's."""
+    scores = [(own.score, theirs.score) for own, theirs in zip(graded.words, other.words, strict=True)]
+    leads = [own - theirs for own, theirs in scores if own is not None and theirs is not None]
+    if leads and np.mean(leads) > _ANOTHER_GRADE:
+        message = "two voices read the text, and either may be the learner's; hand in the learner's reading alone"
+        raise CaplError(message, "two_voices")
 
 
-def _check_gate(reading: AlignedReading) -> None:
-    gaps, match = reading.gaps, reading.alignment.match
-    if len(gaps.holes) < max(_FEWEST_HOLES, _HOLES_A_SECOND * gaps.sounding):
-        return
-    lost = len(reading.alignment.unheard)
-    if lost > _MOST_LOST * (lost + len(reading.parts)) or match.heard < (1 - _MOST_LOST) * match.written:
-        message = "noise suppression has cut pieces out of the speech; turn it off, or move closer to the microphone"
-        raise CaplError(message, "audio_gated")
+def _check_fault(code: Code, judged: Judged, limit: float) -> None:
+    if judged.faults()[code] > limit:
+        raise CaplError(_FAULTS[code], code)
 
 
-def _check_speech(emissions: Emissions, playback: Playback) -> None:
+def _check_speech(judged: Judged, emissions: Emissions) -> None:
     """Hiss and knocks can pass for consonants, but a word has a vowel."""
     vowels = np.exp(emissions.log_probs[:, [LABEL_OF[vowel] for vowel in VOWELS]]).sum(axis=1)
-    if vowels.max() < (_LEAST_VOWEL_IN_NOISE if playback.noise > _SURE else _LEAST_VOWEL):
-        raise CaplError(_NO_SPEECH, "no_speech")
+    if (vowels * maximum_filter1d(judged.speaking, 5)).max() < _LEAST_VOWEL:
+        raise CaplError("no speech was heard in the recording; check the microphone and record again", "no_speech")
 
 
 def _check_room(emissions: Emissions, most: float) -> None:
@@ -134,9 +130,3 @@ def _check_room(emissions: Emissions, most: float) -> None:
         "the recording has too much echo to judge; move closer to the microphone, or to a room with soft furnishings"
     )
     raise CaplError(message, "audio_echo")
-
-
-def _check_second_voice(emissions: Emissions) -> None:
-    if emissions.room[:, 2].mean() > _MAX_TALKER:
-        message = "someone else is speaking at the same time; record again away from other voices and the television"
-        raise CaplError(message, "second_voice")

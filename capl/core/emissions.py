@@ -1,7 +1,7 @@
 """What a recognizer returns. It imports no torch, so the later steps need none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Protocol, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ class Emissions:
     canonical: np.ndarray  # the same from a head that forgives an accent; a recognizer with none repeats `log_probs`
     embedding: np.ndarray  # [frames, dimensions], for the scorer; it may have no dimensions
     room: np.ndarray  # [frames, 3]: the noise and echo of `Conditions`, and a second talker's level; 0 where unknown
+    judged: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # [frames, 5] for `Judged`, or else empty
 
     @classmethod
     def joined(cls, pieces: Sequence[tuple[Self, slice]]) -> Self:

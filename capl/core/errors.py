@@ -26,6 +26,7 @@ Code = Literal[
     "audio_speed",
     "audio_gated",
     "second_voice",
+    "two_voices",
     "no_speech",
     "other_language",
     "text_empty",

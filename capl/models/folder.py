@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
+from capl.audio.judged import RecordingLimits
 from capl.core.errors import CaplError
 from capl.core.files import digest, file_digest, write_atomically
 from capl.models import migration
@@ -18,6 +20,7 @@ DEFAULT_FOLDER = Path(__file__).parent / "default"
 MANIFEST = "manifest.json"
 RECOGNIZER = "recognizer.safetensors"
 GRAPH = "recognizer.onnx"
+JUDGE = "judge.safetensors"  # a further head, its limits, and under "graph" the graph of the whole network
 CALIBRATION = "calibration.json"
 SCORER = "scorer.safetensors"
 LEVELS = "levels.json"
@@ -85,6 +88,14 @@ class ModelFolder:
     def hears_room(self) -> bool:
         return bool(self.file(RECOGNIZER) or (self.manifest.head and self.manifest.head.hears_room))
 
+    @cached_property
+    def heard_by(self) -> str:
+        """Identifies all of the recognizer's outputs. A new judge outdates no fitted model, so `weights` lacks it."""
+        return digest(self.weights, file_digest(judge)) if (judge := self.file(JUDGE)) else self.weights
+
+    def recording_limits(self) -> RecordingLimits:
+        return RecordingLimits(**read_weights(judge, "judge")[1]["limits"] if (judge := self.file(JUDGE)) else {})
+
     def file(self, name: str) -> Path | None:
         return self.path / name if (self.path / name).is_file() else None
 
@@ -100,7 +111,7 @@ class ModelFolder:
         """Make `folder` a model folder for the same recognizer."""
         manifest = self.manifest
         if not self.checkpoint:
-            for file in filter(None, map(self.file, (*_RECOGNIZER_FILES, GRAPH, MANIFEST))):
+            for file in filter(None, map(self.file, (*_RECOGNIZER_FILES, GRAPH, JUDGE, MANIFEST))):
                 write_atomically(folder / file.name, file.read_bytes())
             if self.file(MANIFEST):
                 return  # byte for byte, since later files record its hash

@@ -7,7 +7,7 @@ import torch
 
 from capl.core.emissions import Emissions
 from capl.core.frames import frame_count
-from capl.models.folder import RECOGNIZER, ModelFolder
+from capl.models.folder import JUDGE, RECOGNIZER, ModelFolder
 from capl.recognizer.devices import Device
 from capl.recognizer.earlier import Inputs, migrated_network
 from capl.recognizer.network import Network
@@ -21,7 +21,8 @@ def load_network(folder: ModelFolder) -> tuple[Network, Inputs]:
     """The network, and what makes its inputs."""
     if folder.manifest.encoder:
         return migrated_network(folder, folder.manifest.encoder)
-    return Network(read_tensors(folder.path / RECOGNIZER)), spectral_inputs
+    judge = read_tensors(path, "judge") if (path := folder.file(JUDGE)) else {}
+    return Network(read_tensors(folder.path / RECOGNIZER) | judge), spectral_inputs
 
 
 def real_frames(lengths: Sequence[int]) -> torch.Tensor:

@@ -18,7 +18,7 @@ from torch.nn import functional as F
 
 from capl.core.files import write_atomically
 from capl.core.frames import WINDOW
-from capl.models.folder import GRAPH, RECOGNIZER
+from capl.models.folder import GRAPH, JUDGE, RECOGNIZER
 from capl.models.storage import write_weights
 from capl.recognizer.network import Dense, Network, Outputs
 from capl.recognizer.spectra import window_inputs
@@ -33,6 +33,14 @@ def write_network(folder: Path, network: Network) -> None:
     arrays = {name: own.half().cpu().numpy() for name, own in network.state_dict().items()}
     write_weights(folder / RECOGNIZER, "recognizer", rounded(arrays), {})
     write_atomically(folder / GRAPH, exported_graph(network, read_rounded(folder / RECOGNIZER)))
+
+
+def write_judge(folder: Path, network: Network, description: Mapping[str, Any]) -> None:
+    """Adds the network's judge to the model folder of the rest of it, whose own files stay as they are."""
+    arrays = {name: own.half().numpy() for name, own in network.state_dict().items() if name.startswith("judge.")}
+    weights = read_rounded(folder / RECOGNIZER) | {name: own.astype(np.float32) for name, own in arrays.items()}
+    graph = np.frombuffer(exported_graph(network, weights), np.uint8)
+    write_weights(folder / JUDGE, "judge", arrays | {"graph": graph}, description)
 
 
 def exported_graph(network: Network, weights: Mapping[str, np.ndarray]) -> bytes:

@@ -9,8 +9,8 @@ import onnxruntime
 from capl.core.emissions import Emissions
 from capl.core.errors import SetupError
 from capl.core.frames import HOP, WINDOW
-from capl.models.folder import GRAPH, RECOGNIZER, ModelFolder
-from capl.models.storage import read_description
+from capl.models.folder import GRAPH, JUDGE, RECOGNIZER, ModelFolder
+from capl.models.storage import read_description, read_weights
 from capl.recognizer.devices import first_sentence
 from capl.recognizer.weights import read_rounded
 
@@ -22,7 +22,10 @@ class GraphRecognizer:
 
     def __init__(self, folder: ModelFolder) -> None:
         onnxruntime.disable_telemetry_events()  # for a program that imported it before capl
-        path, weights = _graph_file(folder), read_rounded(folder.path / RECOGNIZER)
+        path, weights = folder.file(JUDGE) or _graph_file(folder), read_rounded(folder.path / RECOGNIZER)
+        judge = read_weights(path, "judge")[0] if path.name == JUDGE else {}
+        graph = judge.pop("graph").tobytes() if judge else path.read_bytes()
+        weights |= {name: own.astype(np.float32) for name, own in judge.items()}
         options = onnxruntime.SessionOptions()
         # Batches and the server fork a process for each core, and a pool of threads would not survive that.
         options.intra_op_num_threads, options.log_severity_level = 1, 4
@@ -31,7 +34,7 @@ class GraphRecognizer:
         self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(own) for own in weights.values()]
         options.add_external_initializers(list(weights), self._weights)
         try:
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime raises many kinds
             message = f"{path} is damaged, or is not the graph of {folder.path / RECOGNIZER} ({first_sentence(error)})"
             raise SetupError(message) from error

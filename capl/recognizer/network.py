@@ -131,11 +131,21 @@ class PhoneHead(nn.Module):
         self.project, self.blocks = Dense(weights, "project"), _numbered(ConvolutionBlock, weights)
         self.norm, self.output = Norm(weights, "norm"), Dense(weights, "output")
 
-    def forward(self, features: Tensor, real: Tensor) -> Tensor:
+    def logits(self, features: Tensor, real: Tensor) -> Tensor:
         hidden = self.project(features)
         for block in self.blocks:
             hidden = block(hidden, real)
-        return self.output(self.norm(hidden)).float().log_softmax(dim=-1)
+        return self.output(self.norm(hidden)).float()
+
+    def forward(self, features: Tensor, real: Tensor) -> Tensor:
+        return self.logits(features, real).log_softmax(dim=-1)
+
+
+class Judge(PhoneHead):
+    """Says what is going on in each frame: the probabilities of `capl.audio.judged.Judged`."""
+
+    def forward(self, features: Tensor, real: Tensor) -> Tensor:
+        return self.logits(features, real).sigmoid()
 
 
 class Outputs(NamedTuple):
@@ -145,6 +155,7 @@ class Outputs(NamedTuple):
     canonical: Tensor
     embedding: Tensor
     room: Tensor
+    judged: Tensor
 
 
 class Network(nn.Module):
@@ -163,6 +174,7 @@ class Network(nn.Module):
         self.spoken, self.canonical = PhoneHead(under(weights, "spoken")), PhoneHead(under(weights, "canonical"))
         self.embedding = Dense(weights, "embedding")
         self.room_hidden, self.room = Dense(weights, "room_hidden", gelu=True), Dense(weights, "room")
+        self.judge = Judge(judge) if (judge := under(weights, "judge")) else None
 
     def encode(self, inputs: Tensor, real: Tensor) -> Tensor:
         """The low layers. `inputs` is [batch, frames, inputs], and `real` is [batch, frames], False for padding."""
@@ -176,7 +188,13 @@ class Network(nn.Module):
         return (self.encode(inputs, real) - self.mean) * self.scale
 
     def forward(self, inputs: Tensor, real: Tensor) -> Outputs:
-        return self.heads(self.features(inputs, real), real)
+        features = self.features(inputs, real)
+        outputs = self.heads(features, real)
+        return outputs._replace(judged=self.judge(self.cues(inputs, features), real)) if self.judge else outputs
+
+    def cues(self, inputs: Tensor, features: Tensor) -> Tensor:
+        """What the judge reads. The layers overlook loudness and abrupt edges, which the inputs still show."""
+        return torch.cat([features, self.room_hidden(features), inputs], dim=2)
 
     def deepened(self, features: Tensor, real: Tensor) -> Tensor:
         """The low layers' features, and after them those of any upper layers."""
@@ -189,4 +207,4 @@ class Network(nn.Module):
 
     def heads(self, features: Tensor, real: Tensor) -> Outputs:
         deep, room = self.deepened(features, real), self.room(self.room_hidden(features)).float()
-        return Outputs(*self.phones(deep, real), self.embedding(deep), room)
+        return Outputs(*self.phones(deep, real), self.embedding(deep), room, judged=room[..., :0])

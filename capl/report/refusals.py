@@ -34,6 +34,7 @@ SENTENCES: dict[str, tuple[str, ...]] = {
         "Noise suppression has cut pieces out of the speech. Turn it off in the recording app, or move closer.",
     ),
     "second_voice": ("Someone else is speaking at the same time. Record again, away from other voices and the TV.",),
+    "two_voices": ("Two people read the text, and either may be the learner. Hand in the learner's reading alone.",),
     "no_speech": ("No speech was heard. Check the microphone and record again.",),
     "other_language": ("This does not sound like English. Record again, and speak English.",),
     "text_empty": ("The text has no words. Enter an English text.",),

@@ -80,7 +80,7 @@ class CachedPipeline:
         return lambda clips: list(map(draft, clips))
 
     def emissions(self, samples: np.ndarray) -> Emissions:
-        key = digest(self.pipeline.folder.weights, samples.tobytes())
+        key = digest(self.pipeline.folder.heard_by, samples.tobytes())
         if key not in self._latest:
             self._latest = {key: self._stored_or_heard(samples, key)}
         return self._latest[key]

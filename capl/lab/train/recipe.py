@@ -15,6 +15,7 @@ from capl.lab.train.delivery import stage as delivery
 from capl.lab.train.encoder import fit as recognizer
 from capl.lab.train.encoder import natives, teacher
 from capl.lab.train.graph import Stage, run_stages
+from capl.lab.train.judge import fit as judge
 from capl.lab.train.levels import stage as levels
 from capl.lab.train.scores import networks
 from capl.lab.train.scores import stage as scores
@@ -35,7 +36,7 @@ GRADING = (levels.STAGE, listeners.STAGE, words.STAGE)
 def all_stages(trains_recognizer: bool = True, epochs: int | None = None) -> tuple[Stage, ...]:
     return (
         *SPEECH,
-        *((*TEACHING, recognizer.stage(epochs)) if trains_recognizer else ()),
+        *((*TEACHING, recognizer.stage(epochs), judge.STAGE) if trains_recognizer else ()),
         *SCORING,
         *DELIVERY,
         *GRADING,
@@ -71,7 +72,7 @@ def train_recognizer(work: Work, epochs: int) -> None:
     """Into `work.folder`. With a cache folder, the stages run there and can be resumed."""
     with _in_scratch(work) as scratch:
         own = replace(scratch, folder=scratch.cache / "recognizer")
-        run_stages((*TEACHING, recognizer.stage(epochs)), own)
+        run_stages((*TEACHING, recognizer.stage(epochs), judge.STAGE), own)
         copy_files(own.model, work.folder)
 
 
