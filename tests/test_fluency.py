@@ -7,12 +7,12 @@ import pytest
 from conftest import NATIVE_TEXT
 from factories import deaf_pipeline, make_reading, make_result
 
-from benchmarks.speech_edits import resynthesise, splice_silence
 from capl.analysis.curves import Curves
 from capl.analysis.delivery import ScoreInputs
 from capl.core.frames import FRAME, RATE
 from capl.core.options import Options
 from capl.core.result import Span
+from capl.lab.bench.speech_edits import resynthesise, splice_silence
 from capl.lab.train.delivery.curves import Marked, fit_curves
 from capl.models.folder import ModelFolder
 from capl.pipeline import Pipeline

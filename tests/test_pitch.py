@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.speech_edits import transpose, whisper
 from capl.audio.contours import measure_contours
 from capl.audio.pitch import track_pitch
 from capl.core.frames import RATE
+from capl.lab.bench.speech_edits import transpose, whisper
 
 
 def voice(hertz, harmonics=range(1, 9)):

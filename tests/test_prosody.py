@@ -5,9 +5,9 @@ import pytest
 from conftest import NATIVE_TEXT
 from factories import make_reading
 
-from benchmarks.speech_edits import flatten, transpose, whisper
 from capl.analysis.prosody.summary import measure_prosody
 from capl.core.frames import RATE
+from capl.lab.bench.speech_edits import flatten, transpose, whisper
 
 
 def sung(text, ending, hertz=150, wave=2.5):

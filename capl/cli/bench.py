@@ -18,7 +18,7 @@ from capl.packs.hooks import Plugins
 if TYPE_CHECKING:
     from capl.lab.bench.tables import Table
 
-app = group("Measure detection, scores, stability, free speech, levels, word intelligibility and speed.")
+app = group("Measure detection, scores, stability, recordings, free speech, levels, word intelligibility and speed.")
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write JSON, plots and lists here.")]
 Jobs = Annotated[int, typer.Option(min=1, help="Processes to use.")]
@@ -236,6 +236,39 @@ def stability(
     figures = measure_stability(bench, items, with_sounds(place, rooms, noise), _listed(only, CONDITIONS), limit)
     _show(table for group, own in figures.items() for table in stability_tables(group, own))
     save_figures(figures, output, "stability")
+
+
+@app.command()
+def recordings(
+    corpus: Annotated[Path, typer.Argument(help="Any corpus, or the folder of corpora that docs/data.md describes.")],
+    only: Annotated[
+        str | None, typer.Option(help="Of real, each damage, misreadings and delivery, with commas.")
+    ] = None,
+    real: Annotated[int, typer.Option(min=1, help="How many recordings of each corpus to assess as they are.")] = 300,
+    limit: Limit = 40,
+    tuning: Annotated[
+        bool, typer.Option("--tuning", help="Take training speakers, and leave the test's alone.")
+    ] = False,
+    output: Output = None,
+    cache: opt.Cache = None,
+    jobs: Jobs = 1,
+    l1: opt.L1 = DEFAULT_L1,
+    model: opt.Model = None,
+    device: opt.Device = "auto",
+    encoding: opt.Encoding = "utf-8",
+    sheet: opt.Sheet = None,
+) -> None:
+    """Count refusals and lost words by cause, on real recordings as they are and under each kind of damage."""
+    from capl.lab.bench.recordings import DAMAGE, corpora, measure_recordings, recordings_table
+    from capl.lab.bench.running import Bench
+    from capl.lab.bench.tables import save_figures
+
+    groups, figures = corpora(corpus, not tuning, encoding, sheet), {}
+    bench = Bench(Options(l1, model=model, device=device, encoding=encoding), cache, jobs)
+    for title, rows in measure_recordings(bench, *groups, _listed(only, ("real", *DAMAGE)), (real, limit), jobs):
+        _show([recordings_table(title, rows)])
+        figures[title] = rows
+        save_figures(figures, output, "recordings")
 
 
 @app.command()

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from capl.core.progress import say
 from capl.core.result import Assessment
 from capl.corpus.sounds import load_sound, sound_files
 from capl.corpus.transcribed import Transcribed, read_transcribed, read_unlabelled
+from capl.lab.bench.altering import spread
 from capl.lab.bench.metrics import mean, ratio
 from capl.lab.bench.running import Bench, Outcome
 from capl.lab.bench.tables import Table, table_of
@@ -26,7 +26,6 @@ from capl.lab.experiment.data import Data
 from capl.packs.pack import STRESS
 from capl.text.dictionary import Dictionary
 
-Item = TypeVar("Item")
 Step = Callable[[np.ndarray, Surroundings, np.random.Generator], np.ndarray]
 
 CLEAN = "clean"
@@ -98,11 +97,6 @@ def read_readings(
 def with_sounds(place: Surroundings, rooms: Path | None, noises: Path | None) -> Surroundings:
     given = {"rooms": rooms, "noises": noises}
     return replace(place, **{name: list(map(load_sound, sound_files(own))) for name, own in given.items() if own})
-
-
-def spread(items: Sequence[Item], count: int) -> list[Item]:
-    """At most `count`, evenly from first to last."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
 
 
 def measure_stability(

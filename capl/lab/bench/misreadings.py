@@ -1,18 +1,9 @@
 """Measures skipped and extra words, added and lost syllables, early stops and wrong texts, by altering the texts."""
 
-from pathlib import Path
-
-import numpy as np
-import typer
-
-from benchmarks.common import Figures, attempt, load, print_means
-from capl.core.progress import track
 from capl.core.result import Assessment
-from capl.corpus.readers import read_corpus
-from capl.corpus.recording import Recording
-from capl.lab.experiment.cached import CachedPipeline
-from capl.text.classes import word_class
+from capl.lab.bench.altering import Figures, Subject
 from capl.text.dictionary import Dictionary
+from capl.text.word_classes import word_class
 
 _ENDINGS = ("ing", "ed", "ly")
 
@@ -40,14 +31,15 @@ def has_serious_error(result: Assessment | None, at: int) -> bool:
     return bool(result and any(error.severity == "serious" for error in result.words[at].errors))
 
 
-def under_other_texts(cached: CachedPipeline, corpus: list[Recording], index: int, rng: np.random.Generator) -> Figures:
-    recording, words = corpus[index], corpus[index].text.split()
+def misreadings(subject: Subject, true: Assessment) -> Figures:
+    words = subject.recording.text.split()
+    other_texts = [own.text.split() for own in subject.others if own.text != subject.recording.text] or [["zebra"]]
 
     def assess(written: list[str]) -> Assessment | None:
-        return attempt(cached, recording, " ".join(written))
+        return subject.assess(text=" ".join(written))
 
-    other = corpus[rng.choice([i for i, r in enumerate(corpus) if r.text != recording.text])].text.split()
-    at, added = int(rng.integers(len(words))), str(rng.choice(other))
+    other = subject.one_of(other_texts)
+    at, added = subject.one_of(range(len(words))), subject.one_of(other)
     yield "wrong text refused", assess(other) is None
 
     longer = [*words[:at], added, *words[at:]]
@@ -55,15 +47,14 @@ def under_other_texts(cached: CachedPipeline, corpus: list[Recording], index: in
     skipped = [word.text for word in result.words if word.status == "skipped"] if result else []
     yield "skipped word named", added in skipped
 
-    true, shorter = assess(words), assess(words[:at] + words[at + 1 :])
-    before = [len(word.errors) for i, word in enumerate(true.words) if i != at] if true else []
-    gains = not (true and shorter) or any(len(w.errors) > n for w, n in zip(shorter.words, before, strict=True))
+    shorter = assess(words[:at] + words[at + 1 :])
+    before = [len(word.errors) for i, word in enumerate(true.words) if i != at]
+    gains = not shorter or any(len(w.errors) > n for w, n in zip(shorter.words, before, strict=True))
     yield "extra word, and no word gains an error", not gains
 
-    if true:
-        yield "true text, and no word is skipped", all(word.status != "skipped" for word in true.words)
+    yield "true text, and no word is skipped", all(word.status != "skipped" for word in true.words)
 
-    spellings, dictionary = [word.lower().strip(".,") for word in words], cached.pipeline.dictionary
+    spellings, dictionary = [word.lower().strip(".,") for word in words], subject.bench.pipeline.dictionary
     stems = [(at, stem) for at, word in enumerate(spellings) if (stem := stem_of(word, dictionary))]
     longer_words = [
         (at, word + ending)
@@ -73,22 +64,11 @@ def under_other_texts(cached: CachedPipeline, corpus: list[Recording], index: in
     ]
     for name, choices in (("added", stems), ("lost", longer_words)):
         if choices:
-            at, written = choices[index % len(choices)]
+            at, written = subject.one_of(choices)
             result = assess([*words[:at], written, *words[at + 1 :]])
             yield f"{name} syllable is a serious error of its word", has_serious_error(result, at)
 
-    unread = [word for back in range(1, 9) for word in corpus[(index - back) % len(corpus)].text.split()]
+    unread = [word for _ in range(8) for word in subject.one_of(other_texts)]
     result = assess(words + unread)
     read = [i for i, word in enumerate(result.words) if word.status != "skipped"] if result else []
     yield "early stop, and just the words read are found", read == list(range(len(words)))
-
-
-def main(source: Path, limit: int = 200, model: str | None = None, cache: Path | None = None) -> None:
-    cached, rng = load(model, cache), np.random.default_rng(0)
-    corpus = [recording for recording in read_corpus(source) if len(recording.text.split()) >= 4]
-    chosen = track(rng.permutation(len(corpus))[:limit], "Altering texts")
-    print_means(figure for index in chosen for figure in under_other_texts(cached, corpus, index, rng))
-
-
-if __name__ == "__main__":
-    typer.run(main)
