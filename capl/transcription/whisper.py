@@ -16,7 +16,7 @@ from capl.models.hub import snapshot
 from capl.recognizer.devices import Device
 from capl.transcription.draft import Draft, DraftWord
 
-_PROMPT = ("<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>")
+PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 # With no digits, Whisper spells a number as it was said. With no brackets, it cannot write "[music]".
 _PLAIN = re.compile(r" ?[A-Za-z']+|[,.?-]")
 _LEVEL = 0.05  # the usual standard deviation of the samples that it was trained on
@@ -30,12 +30,19 @@ class _Step(NamedTuple):
     guesses: dict[int, float]  # the likeliest tokens' log probabilities
 
 
+def fastest_dtype(device: Device) -> torch.dtype:
+    """bfloat16 halves the time on a processor that has instructions for it, and is far slower on any other."""
+    if device.type == "cuda":
+        return torch.float16
+    return torch.bfloat16 if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() else torch.float32
+
+
 class Whisper:
     def __init__(self, name: str, device: Device) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         folder = Path(name) if Path(name).is_dir() else snapshot(name)
-        self._dtype = torch.float16 if device.type == "cuda" else torch.float32
+        self._dtype = fastest_dtype(device)
         try:
             processor = transformers.WhisperProcessor.from_pretrained(folder)
             self._model = transformers.WhisperForConditionalGeneration.from_pretrained(folder).to(device, self._dtype)
@@ -43,7 +50,7 @@ class Whisper:
         except (OSError, ValueError, AttributeError) as error:
             raise CaplError(f"{name} is not a multilingual Whisper model, such as openai/whisper-small") from error
         tokenizer, self._features = processor.tokenizer, processor.feature_extractor
-        self._prompt, self._end = tokenizer.convert_tokens_to_ids(list(_PROMPT)), tokenizer.eos_token_id
+        self._prompt, self._end = tokenizer.convert_tokens_to_ids(PROMPT), tokenizer.eos_token_id
         self._pieces = [token.replace("Ġ", " ") for token in tokenizer.convert_ids_to_tokens(list(range(self._end)))]
         self._is_barred = torch.ones(self._model.config.vocab_size, dtype=torch.bool, device=device)
         self._is_barred[[self._end, *(at for at, own in enumerate(self._pieces) if _PLAIN.fullmatch(own))]] = False

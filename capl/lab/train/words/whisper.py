@@ -14,9 +14,10 @@ import transformers
 
 from capl.core.frames import RATE
 from capl.models.hub import snapshot
+from capl.recognizer.devices import CPU
 from capl.text.cmudict import cmudict
+from capl.transcription.whisper import PROMPT, fastest_dtype
 
-_PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 _NO_STRESS = str.maketrans("", "", "012")
 
 
@@ -29,10 +30,11 @@ def _sound(token: str) -> str:
 class Whisper:
     def __init__(self, size: str) -> None:
         transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         folder = snapshot(f"openai/whisper-{size}")
         processor = transformers.WhisperProcessor.from_pretrained(folder)
         self._features, self._tokenizer = processor.feature_extractor, processor.tokenizer
-        self._model = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
+        self._model = transformers.WhisperForConditionalGeneration.from_pretrained(folder).to(fastest_dtype(CPU))
 
         self._pieces = self._tokenizer.batch_decode([[token] for token in range(self._tokenizer.eos_token_id)])
         self._alike = defaultdict(list)
@@ -53,14 +55,15 @@ class Whisper:
     @torch.no_grad()
     def __call__(self, clip: np.ndarray, sentences: Sequence[Sequence[str]]) -> list[list[float]]:
         """The clip has unit variance, lasts at most 30 seconds, and holds the sentences one after another."""
-        tokens, spans = self._tokenizer.convert_tokens_to_ids(_PROMPT), []
+        tokens, spans = self._tokenizer.convert_tokens_to_ids(PROMPT), []
         for words in sentences:
             for index, word in enumerate(words):
                 spans.append((len(tokens), len(tokens := tokens + self._spell(word, index == 0))))
             tokens += self._tokenizer.encode(".", add_special_tokens=False)
         features = self._features(0.05 * clip, sampling_rate=RATE, return_tensors="pt").input_features
+        features = features.to(self._model.dtype)
         logits = self._model(features, decoder_input_ids=torch.tensor([tokens]), use_cache=False).logits[0]
-        after = logits[:, : len(self._pieces)].softmax(dim=1).numpy()  # [token, the next token]
+        after = logits[:, : len(self._pieces)].float().softmax(dim=1).numpy()  # [token, the next token]
 
         def chance(start: int, end: int) -> float:
             begins = after[start - 1, self._alike[_sound(self._pieces[tokens[start]])]].sum()
