@@ -4,10 +4,11 @@ import errno
 from pathlib import Path
 
 import pytest
+from reviews import LIGHT, RIGHT, answer, session_of, write_class
 
 from capl import CaplError
 from capl.core.files import file_digest
-from capl.core.ledger import LEDGER_FILE, Ledger, claim
+from capl.core.ledger import LEDGER_FILE, Ledger, claim, staged
 
 
 def test_each_command_removes_only_its_own_files(tmp_path):
@@ -31,6 +32,36 @@ def test_the_shared_list_of_0_2_0_is_divided(tmp_path):
     with claim(tmp_path, "report") as ledger:
         ledger.write("gradebook.csv", "new")
     assert {command: list(filter(Ledger(tmp_path, command).owns, own)) for command, own in names.items()} == names
+
+
+def test_a_single_file_is_replaced_only_if_it_is_capls_own(tmp_path, run):
+    output = tmp_path / "passage.txt"
+    output.touch()
+    assert [run("passage", "--l1", l1, "-o", output).code for l1 in ("ja", "Korean")] == [0, 0]
+    output.write_text("My own passage")
+    refused = run("passage", "-o", output)
+    assert refused.code == 2 and "was edited since" in refused.err and output.read_text() == "My own passage"
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["passage.txt"]
+
+
+def test_a_model_spares_the_users_own_file_of_one_of_its_names(tmp_path, run):
+    session = session_of(batch := write_class(tmp_path))
+    answer(session, "Aki", LIGHT, (0, 1), RIGHT)
+    (own := tmp_path / "model/levels.json").parent.mkdir()
+    own.write_text("mine")
+    refused = run("train", "adapt", "--corrections", batch, "-o", own.parent)
+    assert refused.code == 2 and "levels.json was not written by capl" in refused.err
+    assert own.read_text() == "mine" and list(own.parent.glob("[!.]*")) == [own]
+
+
+def test_a_staged_folder_is_placed_whole_or_not_at_all(tmp_path):
+    (tmp_path / "b.json").write_text("mine")
+    with pytest.raises(CaplError, match="b.json"), staged(tmp_path, "train") as scratch:
+        (scratch / "a.json").write_text("new"), (scratch / "b.json").write_text("new")
+    assert not list(tmp_path.rglob("a.json"))
+    with staged(tmp_path, "train", replaces=True) as scratch:
+        (scratch / "b.json").write_text("new")
+    assert Ledger(tmp_path, "train").owns("b.json") and (tmp_path / "b.json").read_text() == "new"
 
 
 def test_one_command_at_a_time(tmp_path):

@@ -7,7 +7,6 @@ import typer
 
 from capl.cli import common as opt
 from capl.cli.common import show_table
-from capl.core.files import write_atomically
 from capl.core.options import DEFAULT_L1, Options
 
 _FIGURES = [(level, key) for level in ("very", "rather") for key in ("f1", "precision", "recall", "chance", "auc")]
@@ -50,9 +49,9 @@ def words(
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure the prediction of word intelligibility against listeners."""
-    from pydantic_core import to_json
 
     from capl.corpus.listeners import read_listeners
+    from capl.lab.bench.tables import save_figures
     from capl.lab.bench.words import bench_words
     from capl.lab.experiment.cached import CachedPipeline
     from capl.pipeline import Pipeline
@@ -61,5 +60,4 @@ def words(
     pipeline = Pipeline(Options(l1, tuple(plugin or ()), model, device, words_model=words_model))
     figures = bench_words(heard, CachedPipeline(pipeline, cache), folds if fit else None)
     _show(figures, folds)
-    if output:
-        write_atomically(output / "words.json", to_json({"schema": 1} | figures, indent=1, inf_nan_mode="null"))
+    save_figures(figures, output, "words")

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from capl.core.errors import CaplError
-from capl.core.files import read_text, write_atomically
+from capl.core.files import read_text
+from capl.core.ledger import write_output
 from capl.core.options import accent_code
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def emit(content: "str | bytes | RenderableType", output: Path | None = None) ->
     # UTF-8 whatever the locale, since IPA fits no other encoding.
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     if output:
-        write_atomically(output, data)
+        write_output(output, data)
     else:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()

@@ -7,7 +7,8 @@ import typer
 
 from capl.cli import common as opt
 from capl.core.errors import CaplError
-from capl.core.files import refuse_overwrite, write_atomically
+from capl.core.files import refuse_overwrite
+from capl.core.ledger import write_output
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1
 
 _FORMATS = {  # a file's ending: its container and codec
@@ -46,4 +47,4 @@ def say(
     plugins = Plugins(plugin or ())
     dictionary = Dictionary(lexicon, encoding, plugins.pack(l1).names, plugins.accent(accent))
     samples = ModelVoice(dictionary).speak(opt.given_text(text, text_file, encoding), slow)
-    write_atomically(output, encode(samples, *_FORMATS[output.suffix.lower()], _BIT_RATE))
+    write_output(output, encode(samples, *_FORMATS[output.suffix.lower()], _BIT_RATE))

@@ -1,5 +1,7 @@
 """`capl train`: fit each of capl's models."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,10 +12,12 @@ from capl.cli import common as opt
 from capl.cli import train_levels, train_words
 from capl.cli.common import emit, group, show_table
 from capl.core.errors import CaplError
+from capl.core.ledger import staged
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, Options
 
 if TYPE_CHECKING:
     from capl.lab.train.work import Work
+    from capl.voices.synthesis import SpokenPhrase
 
 app = group("Fit every model from data, or one of them on your own.")
 
@@ -109,11 +113,11 @@ def speech(
 ) -> None:
     """Make synthetic speech in many invented accents, labelled as spoken."""
     from capl.corpus.readers import read_corpus
-    from capl.voices.synthesis import accented_phrases, write_speech
+    from capl.voices.synthesis import accented_phrases
 
     prompts = [recording.text for corpus in texts for recording in read_corpus(corpus)]
     phrases = accented_phrases(voice, prompts, "katakana" if katakana else "phrases", seed)
-    emit(f"{write_speech(phrases, minutes, output)}\n")
+    _write_speech(phrases, minutes, output)
 
 
 @app.command()
@@ -130,29 +134,41 @@ def splices(
     from capl.lab.train.speech.splicing import spliced_phrases
     from capl.models.folder import ModelFolder
     from capl.recognizer.load import load_recognizer
-    from capl.voices.synthesis import write_speech
 
     natives = label_natives(load_recognizer(ModelFolder.find(model), device), read_corpus(native))
     phrases = spliced_phrases([phrase for labelled in natives for phrase in labelled.phrases()])
-    emit(f"{write_speech(phrases, minutes, output)}\n")
+    _write_speech(phrases, minutes, output)
 
 
-def _work(output: Path, options: Options, cache: Path | None, **given: list[Path] | None) -> "Work":
-    """For a user's own corpora, with `output` as its folder. A model there is replaced only if it is the chosen one."""
+def _write_speech(phrases: Iterable["SpokenPhrase"], minutes: float, output: Path) -> None:
+    from capl.voices.synthesis import write_speech
+
+    with staged(output, "train", ["speech.jsonl"]) as scratch:
+        table = write_speech(phrases, minutes, scratch)
+    emit(f"{output / table.name}\n")
+
+
+def _new_model(output: Path, start: str | None, in_place: bool = False) -> AbstractContextManager[Path]:
+    """A folder to fit into, whose files then go to `output`."""
+    from capl.models.folder import ModelFolder
+
+    if not in_place and any(output.glob("*.safetensors")):
+        raise CaplError(f"{output} already holds a model; choose another folder, or remove that one")
+    return staged(output, "train", [file.name for file in ModelFolder.find(start).fitted_files()], in_place)
+
+
+@contextmanager
+def _work(output: Path, options: Options, cache: Path | None, **given: list[Path] | None) -> Iterator["Work"]:
+    """For a user's own corpora. A model in `output` is replaced only if it is the chosen one."""
     from capl.lab.experiment.data import Data
     from capl.lab.train.work import Work
     from capl.models.folder import ModelFolder
 
     start = ModelFolder.find(options.model).path
-    if not options.model or output.resolve() != start.resolve():
-        _require_new_model(output)
     data = Data(given={name: paths for name, paths in given.items() if paths})
-    return Work(data, output, options, teacher=start, cache_folder=cache)
-
-
-def _require_new_model(folder: Path) -> None:
-    if any(folder.glob("*.safetensors")):
-        raise CaplError(f"{folder} already holds a model; choose another folder, or remove that one")
+    with _new_model(output, options.model, bool(options.model) and output.resolve() == start.resolve()) as folder:
+        yield Work(data, folder, options, teacher=start, cache_folder=cache)
+    emit(f"{output}\n")
 
 
 @app.command()
@@ -172,10 +188,8 @@ def recognizer(
     """Go on training the shipped recognizer, on your own speech."""
     from capl.lab.train.recipe import train_recognizer
 
-    train_recognizer(
-        _work(output, Options(device=device), cache, natives=[native], learners=[learner], spoken=spoken), epochs
-    )
-    emit(f"{output}\n")
+    with _work(output, Options(device=device), cache, natives=[native], learners=[learner], spoken=spoken) as work:
+        train_recognizer(work, epochs)
 
 
 @app.command()
@@ -200,8 +214,8 @@ def scorer(
     from capl.lab.train.recipe import DELIVERY, SCORING, refit
 
     given = {"natives": [native], "learners": [learner], "labelled": labelled, "transcribed": list(transcribed or ())}
-    refit((*SCORING, *DELIVERY), _work(output, Options(l1, tuple(plugin or ()), model, device), cache, **given))
-    emit(f"{output}\n")
+    with _work(output, Options(l1, tuple(plugin or ()), model, device), cache, **given) as work:
+        refit((*SCORING, *DELIVERY), work)
 
 
 @app.command()
@@ -217,9 +231,8 @@ def delivery(
     from capl.lab.train.recipe import DELIVERY, refit
     from capl.models.folder import CALIBRATION, SCORER
 
-    work = _work(output, Options(model=model, device=device), cache, natives=[native], learners=[learner])
-    refit(DELIVERY, work, kept=(CALIBRATION, SCORER))
-    emit(f"{output}\n")
+    with _work(output, Options(model=model, device=device), cache, natives=[native], learners=[learner]) as work:
+        refit(DELIVERY, work, kept=(CALIBRATION, SCORER))
 
 
 @app.command()
@@ -243,13 +256,14 @@ def adapt(
 
     if corrections == bool(transcribed) or (transcribed and len(sources) > 1):
         raise CaplError("give one corpus with --transcribed TABLE, or --corrections and one or more batch folders")
-    _require_new_model(output)
+    new_model = _new_model(output, model)
     options = Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent)
     if transcribed:
         labels = list(map(Labels, read_transcribed(sources[0], transcribed, Pipeline(options).dictionary, encoding)))
     elif not (labels := list(from_corrections(sources))):
         raise CaplError("no sound has been reviewed in these batches. Run: capl review BATCH")
-    adapted = adapt_model(labels, options, cache, output)
+    with new_model as folder:
+        adapted = adapt_model(labels, options, cache, folder)
     rows = [("before", *adapted.before), ("after, cross-validated", *adapted.after)]
     show_table(f"{adapted.sounds:,} labels, {adapted.errors:,} of them errors", ("", "F1", "log loss"), rows)
     emit(f"{output}\n" if adapted.gains else f"Nothing was gained, so {output} holds the starting model.\n")

@@ -9,6 +9,7 @@ from capl.cli import common as opt
 from capl.cli.common import emit
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import refuse_overwrite, safe_name
+from capl.core.ledger import saved, write_output
 from capl.packs.hooks import Plugins
 
 
@@ -49,5 +50,5 @@ def levels(
                 f"{ratings} rise. Check that the counts hold errors, and that 5 is the best rating"
             )
     for path, model in models.items():
-        model.save(path)
+        write_output(path, saved(model.save))
         emit(f"{path}\n")

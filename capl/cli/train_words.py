@@ -7,6 +7,7 @@ import typer
 from capl.cli import common as opt
 from capl.cli.common import emit
 from capl.core.files import refuse_overwrite
+from capl.core.ledger import require_writable, saved, write_output
 from capl.core.options import DEFAULT_L1, Options
 
 
@@ -36,5 +37,7 @@ def words(
     wanted = [name.strip() for name in features.split(",")] if features else list(pipeline.plugins.extractors)
     heard = read_listeners(table, needs_audio(wanted, pipeline), encoding, proficiency, sheet)
     refuse_overwrite([output], [table, *(plugin or ()), *(item.recording.audio for item in heard)])
-    train_words(word_data(heard, CachedPipeline(pipeline, cache), wanted), pipeline, wanted, algorithm).save(output)
+    require_writable(output)
+    fitted = train_words(word_data(heard, CachedPipeline(pipeline, cache), wanted), pipeline, wanted, algorithm)
+    write_output(output, saved(fitted.save))
     emit(f"{output}\n")

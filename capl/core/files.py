@@ -7,7 +7,7 @@ import re
 import secrets
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -29,11 +29,14 @@ def read_text(path: Path, encoding: str = "utf-8", max_bytes: int | None = None)
 
 
 def read_lines(path: Path, encoding: str = "utf-8", max_bytes: int | None = None) -> Iterator[str]:
-    """One line in memory at a time, each with its line break."""
+    """One line in memory at a time, each with its line break.
+
+    One `encoding` serves all of a command's inputs, such as a ZIP's names, so a file that is UTF-8 is read as that.
+    """
     try:
         if max_bytes and path.stat().st_size > max_bytes:
             raise CaplError(f"{path} is larger than the limit of {max_bytes:,} bytes for this kind of file")
-        with path.open(encoding=encoding) as file:
+        with path.open(encoding="utf-8" if encoding != "utf-8" and _is_utf8(path) else encoding) as file:
             for number, line in enumerate(file):
                 if "\0" in line:
                     raise UnicodeError
@@ -44,6 +47,14 @@ def read_lines(path: Path, encoding: str = "utf-8", max_bytes: int | None = None
         raise CaplError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp932 or cp1252") from error
     except UnicodeError as error:
         raise CaplError(_encoding_advice(path, encoding)) from error
+
+
+def _is_utf8(path: Path) -> bool:
+    if not path.is_file():  # a pipe cannot be read twice
+        return False
+    with suppress(UnicodeError), path.open(encoding="utf-8") as file:
+        return sum(not line.isascii() for line in file) > 0
+    return False
 
 
 def _encoding_advice(path: Path, tried: str) -> str:
@@ -73,12 +84,8 @@ def text_path(text: str) -> Path:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the whole new one, whenever the writer dies."""
-    data = content.encode() if isinstance(content, str) else content
-    if path.is_char_device() or path.is_fifo():
-        path.write_bytes(data)
-        return
     with replacing(path) as file:
-        file.write(data)
+        file.write(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager

@@ -4,10 +4,11 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 from capl.core.errors import CaplError
@@ -17,6 +18,7 @@ from capl.core.files import (
     digest_if_readable,
     explaining_refusal,
     file_digest,
+    partial_path,
     replacing,
     write_atomically,
 )
@@ -24,6 +26,7 @@ from capl.core.progress import say
 
 LEDGER_FILE = "written-by-capl.txt"
 
+_LOOSE_FILE = f".{LEDGER_FILE}"  # for single files, which lie among the user's own
 _LOCK_FILE = ".capl.lock"
 _HEADER, _VERSION = "# capl-ledger ", 2
 _BEGUN = "-"  # stands for the digest of a file that is still being written
@@ -42,16 +45,16 @@ class Ledger:
     To write, get the ledger from `claim`.
     """
 
-    def __init__(self, folder: Path, command: str) -> None:
+    def __init__(self, folder: Path, command: str, file: str = LEDGER_FILE) -> None:
         self.folder, self.command = folder, command
-        self._path = folder / LEDGER_FILE
+        self._path = folder / file
         self._entries: dict[str, _Entry] = {}
-        lines = self._path.read_text("utf-8", "replace").split("\n") if self._path.exists() else [""]
-        self._has_header = lines[0].startswith(_HEADER)
-        if self._has_header and lines[0] != f"{_HEADER}{_VERSION}":
+        lines = self._path.read_text("utf-8", "surrogateescape").split("\n") if self._path.exists() else [""]
+        self._is_version_1 = any(lines) and not lines[0].startswith(_HEADER)
+        if lines[0].startswith(_HEADER) and lines[0] != f"{_HEADER}{_VERSION}":
             raise CaplError(f"{self._path} was written by a later release; upgrade capl")
         for line in lines:
-            fields = line.split("\t", 2) if self._has_header else _from_version_1(line)
+            fields = _from_version_1(line) if self._is_version_1 else line.split("\t", 2)
             if len(fields) == 3 and fields[2]:
                 self._add(*fields)
 
@@ -81,7 +84,7 @@ class Ledger:
                     whose = f"written by capl {writer}"
                 raise CaplError(
                     f"{self.folder / name} was {whose}, so it will not be overwritten; "
-                    "move or rename it, or choose another folder"
+                    "move or rename it, or choose another output"
                 )
 
     def write(self, name: str, content: str | bytes) -> None:
@@ -152,15 +155,17 @@ class Ledger:
             for name, entry in sorted(self._entries.items())
             for digest in sorted(entry.digests - {_BEGUN}) or [_BEGUN]
         ]
-        write_atomically(self._path, "\n".join([f"{_HEADER}{_VERSION}", *lines]) + "\n")
-        self._has_header = True
+        write_atomically(self._path, "\n".join([f"{_HEADER}{_VERSION}", *lines, ""]).encode(errors="surrogateescape"))
+        self._is_version_1 = False
 
     def _note(self, name: str, digest: str) -> None:
-        if not self._has_header:
+        if self._is_version_1:
             self._save()
         self._add(digest, self.command, name)
-        with self._path.open("a", encoding="utf-8") as file:
-            file.write(f"\n{digest}\t{self.command}\t{name}")  # starts its own line, in case a full disk cut the last
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self._path.open("a", encoding="utf-8", errors="surrogateescape") as file:
+            header = "" if file.tell() else f"{_HEADER}{_VERSION}"
+            file.write(f"{header}\n{digest}\t{self.command}\t{name}")  # a new line, in case a full disk cut the last
 
     def _add(self, digest: str, command: str, name: str) -> None:
         if name not in self._entries or self._entries[name].command != command:
@@ -197,7 +202,7 @@ def claim(folder: Path, command: str) -> Iterator[Ledger]:
         lock.acquire(timeout=0)
     except Timeout as error:
         raise CaplError(
-            f"another capl batch, report or export is writing to {folder}; wait for it or choose another folder", "busy"
+            f"another capl command is writing to {folder}; wait for it or choose another folder", "busy"
         ) from error
     try:
         for page in pages_without_a_ledger(folder):
@@ -207,3 +212,51 @@ def claim(folder: Path, command: str) -> Iterator[Ledger]:
         yield ledger
     finally:
         lock.release()
+
+
+@contextmanager
+def staged(folder: Path, command: str, expected: Iterable[str] = (), replaces: bool = False) -> Iterator[Path]:
+    """An empty folder to fill, whose files then move to `folder`. It `replaces` the user's own only if they chose so.
+
+    The `expected` names are checked first, so that no long work is lost.
+    """
+    with claim(folder, command) as ledger:
+        ledger.require_free(() if replaces else expected)
+        (scratch := partial_path(folder)).mkdir()
+        try:
+            yield scratch
+            files = {path.relative_to(scratch).as_posix(): path for path in scratch.rglob("*") if path.is_file()}
+            for name in files if replaces else ():
+                ledger.adopt(name)
+            ledger.require_free(files)
+            for name, path in sorted(files.items()):
+                ledger.take(path, name)
+        finally:
+            shutil.rmtree(scratch)
+
+
+def require_writable(path: Path) -> Ledger:
+    """For a single file. It takes no lock, so that many commands can write to one folder at once."""
+    ledger = Ledger(path.parent, "train")  # one file of a fitted model may be fitted again
+    if not ledger.owns(path.name):
+        ledger = Ledger(path.parent, "file", _LOOSE_FILE)
+    if path.is_file() and not path.stat().st_size:  # as a script's temporary file is
+        ledger.adopt(path.name)
+    ledger.require_free([path.name])
+    return ledger
+
+
+def write_output(path: Path, content: str | bytes) -> None:
+    """Replaces a file only if capl wrote it, and it was not edited since."""
+    data = content.encode() if isinstance(content, str) else content
+    if path.is_char_device() or path.is_fifo():
+        path.write_bytes(data)
+    elif not (path.is_file() and path.read_bytes() == data):
+        require_writable(path).write(path.name, data)
+
+
+def saved(save: Callable[[Path], object]) -> bytes:
+    """The file that a model's `save` writes."""
+    with TemporaryDirectory() as scratch:
+        save(Path(scratch, "model"))
+        return Path(scratch, "model").read_bytes()

@@ -14,7 +14,7 @@ from operator import eq
 from pathlib import Path
 
 from capl.core.errors import CaplError
-from capl.core.files import write_atomically
+from capl.core.ledger import write_output
 from capl.core.names import name_key
 from capl.core.progress import say
 from capl.corpus.delimited import Grid, UnclosedQuote, grids
@@ -249,4 +249,4 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    write_atomically(path, csv_text(rows))
+    write_output(path, csv_text(rows))

@@ -22,7 +22,7 @@ def language_code(language: str, packs: Mapping[str, Pack]) -> str:
     """The code of the pack that has this code, name or alias, or else NO_L1.
 
     A region does not matter, as in "es-MX" and "Spanish (Mexico)". Of two languages, the first counts.
-    "Non-Japanese" names none.
+    "Non-Spanish" names none.
     """
     codes = {_plain(name): code for code, pack in packs.items() for name in (*pack.aliases, pack.name)}
     codes |= {_plain(code): code for code in packs}

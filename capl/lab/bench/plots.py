@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 from capl.analysis.level.counts import Counts
 from capl.analysis.level.fit import fit_levels, membership
 from capl.analysis.level.model import LEVELS, POOLED_RATES
-from capl.analysis.level.priorities import priority
-from capl.core.files import write_atomically
+from capl.core.ledger import write_output
 from capl.lab.bench.detection import NAMED
 from capl.lab.bench.metrics import ratio
 
@@ -27,7 +26,7 @@ def _figure(path: Path, title: str, x: str, y: str) -> Iterator[Axes]:
         yield axes
         axes.legend(fontsize="small")
         figure.savefig(buffer := io.BytesIO(), format="png", dpi=110)
-    write_atomically(path, buffer.getvalue())
+    write_output(path, buffer.getvalue())
 
 
 def _bars(axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[float] | np.ndarray]) -> None:
@@ -66,7 +65,7 @@ def plot_levels(
         _bars(axes, [*next(iter(figures["correlations"].values())), "both, closed"], series)
 
     expected = model.expected_rates(model.posterior(counts.errors, counts.sites))
-    ranked = priority(counts.errors, counts.sites, expected)[speaker]
+    ranked = np.nan_to_num(counts.rates - expected)[speaker]
     if error is None:
         error = int(np.where(np.isin(counts.types, POOLED_RATES), -np.inf, ranked).argmax())
     name, rates = counts.types[error], counts.rates[:, error]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from capl.core.files import write_atomically
+from capl.core.ledger import write_output
 
 
 class Table(NamedTuple):
@@ -17,7 +17,7 @@ class Table(NamedTuple):
 
 def save_figures(figures: dict, folder: Path | None, name: str) -> None:
     if folder:
-        write_atomically(folder / f"{name}.json", to_json({"schema": 1} | figures, indent=1, inf_nan_mode="null"))
+        write_output(folder / f"{name}.json", to_json({"schema": 1} | figures, indent=1, inf_nan_mode="null"))
 
 
 def table_of(title: str, rows: Mapping[str, dict], keys: Sequence[str], intervals: Sequence[str] = ()) -> Table:
