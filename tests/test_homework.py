@@ -1,8 +1,11 @@
 """Homework as Moodle and Canvas hand it over, and the class list that goes with it."""
 
 import os
+import shutil
+import struct
 import sys
 import zipfile
+import zlib
 
 import pytest
 
@@ -45,13 +48,18 @@ def make_zip(path, names):
 def take(tmp_path):
     """Reads a ZIP with files of these names."""
 
-    def take(names, roster=None, encoding="utf-8"):
+    def take(names, roster=None, encoding="utf-8", assignment=None):
         if roster:
             (tmp_path / "roster.csv").write_text(roster, "utf-8")
         corpus = make_zip(tmp_path / "homework.zip", names) if names else tmp_path / "homework.zip"
-        source = Source(corpus, "Hello", roster and tmp_path / "roster.csv")
+        source = Source(corpus, "Hello", roster and tmp_path / "roster.csv", assignment=assignment)
         with claim(tmp_path / "out", "batch") as ledger:
-            return Intake(source, Options(encoding=encoding), ledger)
+            try:
+                intake = Intake(source, Options(encoding=encoding), tmp_path / "out/scratch")
+                intake.place_copies(ledger)
+                return intake
+            finally:
+                shutil.rmtree(tmp_path / "out/scratch", ignore_errors=True)
 
     return take
 
@@ -124,7 +132,7 @@ def test_one_of_two_namesakes_is_not_guessed(take):
 
 
 def test_canvass_own_export_matches_by_number(take):
-    intake = take(["liwei_104_1_a.wav", "maidenname_101_2_a.wav", "satoaki_555_3_a.wav"], CANVAS_EXPORT)
+    intake = take(["liwei_104_501_a.wav", "satoaki_101_502_a.wav", "satoaki_555_503_a.wav"], CANVAS_EXPORT)
     assert speakers(intake) == ["Li, Wei [104]", "Sato, Aki", "satoaki [555]"]
     assert list(intake.students) == ["Sato, Aki", "Li, Wei [103]", "Li, Wei [104]"]
     assert list(intake.students["Sato, Aki"].columns) == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
@@ -135,6 +143,98 @@ def test_canvass_own_export_matches_by_number(take):
 )
 def test_the_rosters_name_is_found(name, take):
     assert speakers(take([f"{name}.wav"], MOODLE_EXPORT)) == ["Aki Sato"]
+
+
+NUMBERED = "Name,ID,Email\nAki Sato,1001,\nKen Sato,1012,\nLi Na,s003,\nLin An,s004,na@example.org\nHà Lê,s005,\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "maybe"),
+    [
+        ("Aki Sato 1012", "'Ken Sato', 'Aki Sato'"),
+        ("AkiSato_s003", "'Li Na', 'Aki Sato'"),
+        ("Taro Yamada 1012", "'Ken Sato'"),
+        ("1001 1012", "'Aki Sato', 'Ken Sato'"),
+        ("Lina", "'Li Na'"),
+        ("Li Nan", "'Lin An'"),
+        ("Hạ Lê", "'Hà Lê'"),
+        ("na", "'Lin An', 'Li Na'"),
+    ],
+)
+def test_a_conflict_or_a_guess_is_named_and_kept_apart(name, maybe, take, capsys):
+    assert speakers(take([f"{name}.wav"], NUMBERED)) == [name]
+    assert f"{name!r}, so it is reported apart. It may be {maybe}." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["1012", "1012 reading week 2", "Ken 1012", "1012_佐藤健", "KenSato", "Sato Ken 1012"])
+def test_an_id_holds_where_nothing_speaks_against_it(name, take):
+    assert speakers(take([f"{name}.wav"], NUMBERED)) == ["Ken Sato"]
+
+
+def test_a_doubtful_file_does_not_take_a_listed_name(take):
+    assert speakers(take(["Wei Li.wav"], MOODLE_EXPORT)) == ["Wei Li [unmatched]"]
+
+
+@pytest.mark.parametrize(
+    ("file", "roster", "expected"),
+    [
+        ("Group A_11_assignsubmission_file/a.wav", MOODLE_WORKSHEET, "Group A [11]"),
+        ("thebeatles_101_7_a.wav", CANVAS_EXPORT, "thebeatles [101]"),
+    ],
+)
+def test_a_groups_work_goes_to_no_member(file, roster, expected, take, capsys):
+    assert speakers(take([file], roster)) == [expected] and "a group's work" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("roster", "expected"),
+    [
+        ("Identifier,Status,Grade\nParticipant 11,Submitted,\nParticipant 12,No submission,\n", "Participant 11"),
+        (MOODLE_WORKSHEET, "Aki Sato"),
+        (None, "Participant [11]"),
+    ],
+)
+def test_blind_marking_in_moodle(roster, expected, take):
+    assert speakers(take(["Participant_11_assignsubmission_file/a.wav"], roster)) == [expected]
+
+
+def test_a_canvas_quiz(take, capsys):
+    roster = CANVAS_EXPORT + '"Núñez, José",105,s5,j@example.org,1A,,\n田中 花子,106,s6,h@example.org,1A,,\n'
+    files = [f"{user}_question_7_{900 + n}_a.m4a" for n, user in enumerate(["_106", "nez_jos105", "sato_aki101"])]
+    assert speakers(take(files, roster)) == ["田中 花子", "Núñez, José", "Sato, Aki"]
+    assert "its own recorder" in capsys.readouterr().err
+    with pytest.raises(CaplError, match="'question 7', 'question 8'; choose one with --assignment"):
+        take([*files, "li_wei103_question_8_950_a.m4a"])
+    assert speakers(take(None, assignment="8")) == ["liwei [103]"]
+
+
+@pytest.mark.parametrize("top", ["Submitted files/", "1A - Student Work/Submitted files/", ""])
+def test_teams_gives_the_latest_version_of_one_assignment(top, take):
+    files = ["Aki/Week 1/Version 2/old.wav", "Aki/Week 1/Version 10/new.wav", "Ben/Week 1/Version 1/b.wav"]
+    files += ["Ben/Essay/Version 1/essay.docx"]
+    drafts = [top.replace("Submitted", "Working") + "Cy/Week 1/draft.wav"] if top else []
+    found = take([top + file for file in files] + drafts).recordings
+    assert [(own.speaker, own.audio.name) for own in found] == [("Aki", "new.wav"), ("Ben", "b.wav")]
+    with pytest.raises(CaplError, match="several assignments: 'Week 1', 'Week 2'; choose one with --assignment"):
+        take([top + file for file in (*files, "Ben/Week 2/Version 1/c.wav")])
+    assert [own.audio.name for own in take(None, assignment="week 2").recordings] == ["c.wav"]
+
+
+def test_one_student_in_teams_is_still_a_class(take):
+    assert speakers(take(["Submitted files/Aki/Week 1/Version 1/a.wav"])) == ["Aki"]
+
+
+@pytest.mark.parametrize("header", ["Native language", "第一言語", "Mother_tongue"])
+def test_the_usual_headers_of_a_first_language(header, take, plugins):
+    intake = take(["A.wav", "B.wav", "C.wav"], f'name,{header}\nA,Korean\nB,Non-Japanese\nC,"Thai, Japanese"\n')
+    intake.choose_packs(plugins.pack_for)
+    assert [intake.with_pack(recording).l1 for recording in intake.recordings] == ["ko", "none", "none"]
+
+
+def test_a_languages_name_serves_as_its_code(plugins):
+    assert [plugins.pack(name).l1 for name in ("Korean", "日本語", "es-MX", "korean,zh")] == ["ko", "ja", "es", "ko,zh"]
+    with pytest.raises(CaplError, match="unknown L1 'Koraen'.*'korean'"):
+        plugins.pack("Koraen")
 
 
 def test_a_stranger_is_assessed_and_named(take, capsys):
@@ -206,6 +306,24 @@ def test_a_damaged_zip_leaves_nothing(take, tmp_path):
         assert not list((tmp_path / "out").rglob("*.wav"))
 
 
+@pytest.mark.parametrize("method", [zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2, zipfile.ZIP_DEFLATED])
+def test_damage_inside_packed_data(method, take, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "homework.zip", "w", method) as archive:
+        archive.writestr("a.wav", bytes(range(256)) * 20)
+    path.write_bytes(path.read_bytes()[:50] + b"\xff" * 30 + path.read_bytes()[80:])
+    with pytest.raises(CaplError, match="homework.zip is damaged"):
+        take(None)
+
+
+@pytest.mark.parametrize(("checked", "expected"), [(b"Tanaka.wav", "田中"), (b"renamed since", "Tanaka")])
+def test_a_zips_unicode_path(checked, expected, take, tmp_path):
+    member, field = zipfile.ZipInfo("Tanaka.wav"), struct.pack("<BI", 1, zlib.crc32(checked)) + "田中.wav".encode()
+    member.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    with zipfile.ZipFile(tmp_path / "homework.zip", "w") as archive:
+        archive.writestr(member, "sound")
+    assert speakers(take(None)) == [expected]
+
+
 def test_names_in_a_zip_of_japanese_windows(take, tmp_path):
     path = make_zip(tmp_path / "homework.zip", ["XXXX.wav"])
     path.write_bytes(
@@ -214,6 +332,7 @@ def test_names_in_a_zip_of_japanese_windows(take, tmp_path):
     with pytest.raises(CaplError, match="homework.zip has file names.*--encoding cp932"):
         take(None)
     assert speakers(take(None, encoding="cp932")) == ["表田"]
+    assert list(take(None, "氏名\n表 田\n", "cp932").students) == ["表 田"]  # the roster is UTF-8
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems hold only Unicode names")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from capl.batch.journal import REPLACED_FILE, stored_results
+from capl.batch.journal import stored_results
 from capl.core.errors import CaplError
 from capl.core.files import file_digest, safe_name
 from capl.core.ledger import Ledger, claim
@@ -13,6 +13,7 @@ from capl.core.stored import (
     COLUMNS_FILE,
     FAILURES_FILE,
     LEVEL_MODEL_FILE,
+    REPLACED_FILE,
     RESULTS_FILE,
     STATE_FILE,
     STUDENTS_FILE,
@@ -21,7 +22,7 @@ from capl.core.stored import (
 from capl.core.stored_sites import SITES_FILE
 
 SPEAKERS_FILE, SPEAKERS_TABLE = "speakers.jsonl", "speakers.csv"
-# Written whole at the end of a run, through the ledger.
+# Written whole by each run, through the ledger.
 SUMMARIES = (SPEAKERS_FILE, SPEAKERS_TABLE, LEVEL_MODEL_FILE, COLUMNS_FILE, STUDENTS_FILE)
 # Appended to during a run. They are capl's if the folder is a batch folder.
 JOURNALS = (RESULTS_FILE, REPLACED_FILE, FAILURES_FILE, SITES_FILE)

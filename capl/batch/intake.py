@@ -1,7 +1,6 @@
 """What a batch is to assess: the corpus's recordings, with who their speakers are and which pack each one gets."""
 
-import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,12 +9,13 @@ from capl.batch.folder import copy_name
 from capl.batch.matching import with_roster_names
 from capl.batch.spool import Spool
 from capl.core.errors import CaplError
-from capl.core.files import partial_path, path_text
+from capl.core.files import digest_if_readable, path_text
 from capl.core.ledger import Ledger
 from capl.core.names import listed, similar_names
 from capl.core.options import Options
 from capl.core.progress import say
-from capl.core.stored import Student, absolute
+from capl.core.stored import absolute
+from capl.core.students import Student
 from capl.corpus.archives import unpack
 from capl.corpus.plugin_layouts import read_by_plugin
 from capl.corpus.readers import stream_corpus
@@ -36,6 +36,7 @@ class Source:
     sheet: str | None = None  # of the corpus, or else of the roster
     roster_sheet: str | None = None
     role: str | None = None  # of the recordings that have none
+    assignment: str | None = None  # of those in a download from Teams, or a quiz's question
 
     def paths(self) -> dict[str, str]:
         """Stored, so that `capl forget` can name the files that still list a speaker."""
@@ -44,20 +45,36 @@ class Source:
 
 
 class Intake:
-    """Give the folder's `ledger` for a ZIP, whose recordings are copied there."""
+    """A ZIP is unpacked in `scratch`, within the batch folder. Its recordings stay only if `place_copies` is called."""
 
-    def __init__(self, source: Source, options: Options, ledger: Ledger | None = None) -> None:
-        self.source, self._options = source, options
-        sheet = source.roster_sheet or (None if is_workbook(source.corpus) and not ledger else source.sheet)
+    def __init__(
+        self, source: Source, options: Options, scratch: Path | None = None, earlier: Sequence[Student] = ()
+    ) -> None:
+        self.source, self._options, self._earlier = source, options, earlier
+        sheet = source.roster_sheet or (None if is_workbook(source.corpus) and not scratch else source.sheet)
         self._roster = read_roster(source.roster, options.encoding, sheet) if source.roster else []
         self._languages: dict[str | None, set[str]] = {}  # of each speaker, as written
         self.students = {own.student.speaker: own.student for own in self._roster}
         self.copies: set[str] = set()  # the files in the batch folder that this corpus needs
-        recordings = self._from_archive(ledger) if ledger else self._read(source.corpus)
+        self._unpacked: dict[Path, Path] = {}  # where each lies until it is placed
+        recordings = self._from_archive(scratch) if scratch else self._read(source.corpus)
         self.recordings = Spool(self._noting_speakers(recordings), source.corpus)
         _point_out_similar_names([name for name in self._languages if name not in self.students])
         if absent := [name for name in self.students if name not in self._languages]:
             say(f"{len(absent)} of the roster's {len(self._roster)} handed in nothing: {listed(absent)}")
+
+    @property
+    def speakers(self) -> list[str]:
+        return list(filter(None, self._languages))
+
+    def digest(self, recording: Recording) -> str | None:
+        return digest_if_readable(self._unpacked.get(recording.audio, recording.audio))
+
+    def place_copies(self, ledger: Ledger) -> None:
+        for name in sorted(self.copies):
+            unpacked = self._unpacked.pop(ledger.folder / name)
+            if not ledger.owns(name):
+                ledger.take(unpacked, name)
 
     def choose_packs(self, pack_for: Callable[[str], str]) -> set[str]:
         """Returns the packs that speakers' own languages call for. A corpus's cell goes before the roster's."""
@@ -84,17 +101,19 @@ class Intake:
     def _read(self, path: Path) -> Iterable[Recording]:
         source, options = self.source, self._options
         by_plugin = read_by_plugin(path, options.plugins) if path.exists() else ()
-        recordings = stream_corpus(path, options.encoding, source.text, source.sheet, by_plugin, options.free)
-        return with_roster_names(list(recordings), self._roster) if self._roster else recordings
+        recordings = stream_corpus(
+            path, options.encoding, source.text, source.sheet, by_plugin, options.free, source.assignment
+        )
+        return with_roster_names(list(recordings), self._roster, self._earlier) if self._roster else recordings
 
     def _noting_speakers(self, recordings: Iterable[Recording]) -> Iterator[Recording]:
         for recording in recordings:
             self._languages.setdefault(recording.speaker, set()).update(filter(None, [recording.l1]))
             yield replace(recording, role=self.source.role) if self.source.role and not recording.role else recording
 
-    def _from_archive(self, ledger: Ledger) -> list[Recording]:
-        """Only recordings stay unpacked. Messages name the archive in place of the scratch folder."""
-        archive, scratch = self.source.corpus, partial_path(ledger.folder)
+    def _from_archive(self, scratch: Path) -> list[Recording]:
+        """Messages name the archive in place of the scratch folder."""
+        archive, folder = self.source.corpus, scratch.parent
         copies: dict[Path, str] = {}
 
         def in_users_terms(error: CaplError) -> CaplError:
@@ -104,11 +123,9 @@ class Intake:
             if not own.audio.is_relative_to(scratch) or not own.audio.resolve().is_relative_to(scratch.resolve()):
                 return own
             if own.audio not in copies and not own.problem and own.audio.is_file():
-                name = copies[own.audio] = copy_name(own.speaker, own.audio)
-                if not ledger.owns(name):
-                    ledger.take(own.audio, name)
+                copies[own.audio] = copy_name(own.speaker, own.audio)
             if own.audio in copies:
-                return replace(own, audio=ledger.folder / copies[own.audio])
+                return replace(own, audio=folder / copies[own.audio])
             problem = own.problem and in_users_terms(own.problem)
             return replace(own, audio=archive / own.audio.relative_to(scratch), problem=problem)
 
@@ -116,9 +133,8 @@ class Intake:
             recordings = list(map(kept, list(self._read(unpack(archive, scratch, self._options.encoding)))))
         except CaplError as error:
             raise in_users_terms(error) from error
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
         self.copies = set(copies.values())
+        self._unpacked = {folder / name: unpacked for unpacked, name in copies.items()}
         return recordings
 
 

@@ -3,16 +3,22 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
-from capl.core.names import listed, name_key, tagged, untagged, without_copy_number
+from capl.core.names import listed, name_key, name_words, tagged, untagged, without_copy_number
 from capl.core.progress import say
+from capl.core.students import PARTICIPANT, SHORTEST_ID, Student, identify, with_ids
 from capl.corpus.recording import Recording
 from capl.corpus.roster import Listed
 
-_SHORTEST_ID = 4  # a shorter number among the words of a file's name may as well count takes
+_DATE_OR_TIME = re.compile(r"\d{4}|(20)?\d\d[01]\d[0-3]\d")
+# What students add to a file's name that names nobody.
+_NO_NAME = re.compile(
+    r"\d*|(read(ing)?|record(ing)?|homework|hw|week|w|take|unit|lesson|task|assignment|audio|voice|final|my|english)\d*"
+)
 
 
 class _Sender(NamedTuple):
@@ -25,44 +31,83 @@ class _Sender(NamedTuple):
     assignment: str = ""
 
 
-def with_roster_names(recordings: Sequence[Recording], roster: Sequence[Listed]) -> list[Recording]:
-    index = _Index(roster)
-    candidates = {sender: index.find(sender) for sender in map(_sender, recordings)}
+class _Found(NamedTuple):
+    students: list[Listed]  # who may have sent it
+    is_guess: bool = False
+
+    @property
+    def student(self) -> Listed | None:
+        return self.students[0] if len(self.students) == 1 and not self.is_guess else None
+
+
+def with_roster_names(
+    recordings: Sequence[Recording], roster: Sequence[Listed], earlier: Sequence[Student] = ()
+) -> list[Recording]:
+    """`earlier` are the students of the folder's last run. A file may still bear the name that one had then."""
+    index, renamed_since = _Index(roster), dict(_under_former_names(roster, earlier))
+    candidates = {sender: index.find(sender) for sender in dict.fromkeys(map(_sender, recordings))}
+    former = _Index(renamed_since)
+    for sender, found in candidates.items():
+        if (not found.students or found.is_guess) and (own := former.find(sender).student):
+            candidates[sender] = _Found([renamed_since[own]])
+            say(f"{sender.speaker!r} is taken for {own.student.speaker!r}, whose name it was on an earlier roster")
     # Two accounts in one download are two people, so at most one of them is the student of that name.
     accounts = defaultdict(set)
     for sender, found in candidates.items():
-        if sender.system and len(found) == 1:
-            accounts[found[0], sender.assignment].add(sender.number)
-    matched, doubtful = {}, {}
+        if sender.system and found.student:
+            accounts[found.student, sender.assignment].add(sender.number)
+    names, taken = {}, {name_key(own.name) for own in roster}
     for sender, found in candidates.items():
-        is_contested = len(found) == 1 and len(accounts[found[0], sender.assignment]) > 1
-        if len(found) == 1 and (not is_contested or found[0].numbers.get(sender.system) == sender.number):
-            matched[sender] = found[0].student.speaker
-        elif found:
-            doubtful[sender] = tagged(sender.name, sender.number) if sender.number else sender.speaker
+        own = found.student
+        if own and (len(accounts[own, sender.assignment]) < 2 or own.numbers.get(sender.system) == sender.number):
+            names[sender] = own.student.speaker
+        elif found.students:
+            tag = sender.number or ("unmatched" if name_key(sender.name) in taken else "")
+            names[sender] = tagged(sender.name, tag) if tag else sender.speaker
+            _tell_of_doubt(names[sender], sender, found)
 
     renamed, strays, strangers = [], [], set()
     for recording in recordings:
         sender = _sender(recording)
-        if sender in matched or sender in doubtful:
-            renamed.append(replace(recording, speaker=matched.get(sender) or doubtful[sender]))
+        if sender in names:
+            renamed.append(replace(recording, speaker=names[sender]))
         elif recording.problem and "file" in recording.problem.details and not sender.system:
             strays.append(recording.id)  # a document of the teacher's own
         else:
             renamed.append(recording)
             strangers.add(sender.speaker)
-    if doubtful:
-        say(
-            f"the roster does not show which student handed in as {listed(list(doubtful.values()))}, so each is "
-            "reported apart. Give Moodle's grading worksheet of this assignment or Canvas's gradebook export as the "
-            "roster, or name the files by the students' ids"
-        )
     strangers.discard("")
     if strangers:
         say(f"not on the roster, so reported under the name that they came with: {listed(sorted(strangers))}")
     if strays:
         say(f"left out, as not audio or video: {listed(strays)}")
     return renamed
+
+
+def _under_former_names(roster: Sequence[Listed], earlier: Sequence[Student]) -> Iterator[tuple[Listed, Listed]]:
+    by_speaker = {own.student.speaker: own for own in roster}
+    for person in identify([earlier, with_ids(own.student for own in roster)], by_name=False):
+        if len(person.entries) == 2 and person.ids:
+            (_, then), (_, now) = person.entries
+            own = by_speaker[now.speaker]
+            names = {untagged(name) for name in (then.speaker, *then.former)} - {own.name}
+            yield from ((replace(own, name=name, ids=()), own) for name in names)
+
+
+def _tell_of_doubt(name: str, sender: _Sender, found: _Found) -> None:
+    students = listed([own.student.speaker for own in found.students])
+    if sender.number and found.students[0].numbers.get(sender.system) == sender.number:
+        advice = "That student has its number but another name, as when it is a group's work or the roster is old"
+    elif sender.system == "Moodle":
+        advice = "Give Moodle's grading worksheet of this assignment as the roster"
+    elif sender.system == "Canvas":
+        advice = "Give Canvas's gradebook export as the roster"
+    else:
+        advice = "Give the file that student's name or id alone, and run again"
+    say(
+        f"the roster does not show which student handed in as {name!r}, so it is reported apart. "
+        f"It may be {students}. {advice}"
+    )
 
 
 def _sender(recording: Recording) -> _Sender:
@@ -77,38 +122,101 @@ class _Index:
         self._by: dict[tuple[str, str], list[Listed]] = defaultdict(list)
         self._systems: set[str] = set()
         for own in roster:
-            words = _words(own.name)
-            turns = {"".join(words[start:] + words[:start]) for start in range(len(words))}  # family name first or last
+            turns = {"".join(turn) for turn in _turns(name_words(own.name))}
             keys = {("speaker", name_key(own.student.speaker)), *own.numbers.items()}
             keys |= {("id", name_key(key)) for address in own.ids for key in (address, address.partition("@")[0])}
             keys |= {("name", turn) for turn in turns} | {("plain", _without_accents(turn)) for turn in turns}
+            keys |= {("word", word) for word in _plain_words(own.name)}
+            if "Canvas" in own.numbers:
+                keys.add(("quiz", _quiz_letters(own.name) + own.numbers["Canvas"]))
             for key in keys:
                 self._by[key].append(own)
             self._systems |= own.numbers.keys()
 
-    def find(self, sender: _Sender) -> list[Listed]:
+    def _get(self, *signs: tuple[str, str]) -> list[Listed]:
+        return next(filter(None, map(self._by.get, signs)), [])
+
+    def find(self, sender: _Sender) -> _Found:
         """Those who fit by the surest sign that anyone fits by."""
-        if found := self._by.get((sender.system, sender.number)):
-            return found
+        if sender.system == "Canvas" and (found := self._get(("quiz", sender.name + sender.number))):
+            return _Found(found)  # a quiz joins the two, and a name may end in a digit
+        if found := self._get((sender.system, sender.number)):
+            return _Found(found, not _is_named(found[0], sender.name))
         if sender.system == "Canvas" and "Canvas" in self._systems and sender.number.isdigit():
-            return []  # its numbers last, so this is someone else
+            return _Found([])  # its numbers last, so this is someone else
         written = without_copy_number(sender.name)
-        letters = "".join(_words(untagged(written)))
-        signs = [("speaker", name_key(sender.name)), ("speaker", written), ("id", written)]
-        signs += [("name", letters), ("plain", _without_accents(letters))]
-        found = next(filter(None, map(self._by.get, signs)), None)
-        return found or self._with_an_id_in(written)
+        if found := self._get(("speaker", name_key(sender.name)), ("speaker", written)):
+            return _Found(found)
+        if found := self._get(("id", written)):  # "aki" may be one's address and another's name
+            return _Found(list(dict.fromkeys(found + self._get(("word", written)) + self._get(("name", written)))))
+        return self._by_name(sender) or self._by_id_among(name_words(written))
 
-    def _with_an_id_in(self, written: str) -> list[Listed]:
-        """As in "20240123 Aki Sato"."""
-        words = [word for word in _words(written) if len(word) >= _SHORTEST_ID and re.search(r"\d", word)]
-        return list(dict.fromkeys(own for word in words for own in self._by.get(("id", word), ())))
+    def _by_name(self, sender: _Sender) -> _Found | None:
+        words = name_words(untagged(without_copy_number(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", sender.name))))
+        letters = "".join(words)
+        plain = _without_accents(letters)
+        if not (found := self._get(("name", letters), ("plain", plain))):
+            return None
+        # Accents are left out in typing, but other accents make another name.
+        fitting = found if self._get(("name", letters)) or plain == letters else list(filter(_has_no_accents, found))
+        if sender.system != "Canvas" and plain.isascii():  # Canvas drops all spaces, and other scripts need none
+            fitting = [own for own in fitting if _is_spaced_as(own, words)]
+        return _Found(fitting) if fitting else _Found(found, is_guess=True)
+
+    def _by_id_among(self, words: Sequence[str]) -> _Found:
+        """As in "20240123 Aki Sato". The other words must not point to someone else."""
+        numbered = [word for word in words if len(word) >= SHORTEST_ID and re.search(r"\d", word)]
+        ids = [word for word in numbered if ("id", word) in self._by]
+        found = list(dict.fromkeys(own for word in ids for own in self._get(("id", word))))
+        if len(found) != 1:
+            return _Found(found)
+        others = [_without_accents(word) for word in words if word not in ids and not _NO_NAME.fullmatch(word)]
+        shared: dict[Listed, int] = defaultdict(int)
+        for word in others:
+            for own in self._get(("plain", word), ("word", word)):
+                shared[own] += len(word)
+        if rivals := [own for own, letters in shared.items() if letters > shared.get(found[0], 0)]:
+            return _Found(found + rivals)
+        is_latin = _without_accents(name_key(found[0].name)).isascii()
+        names_a_stranger = not shared and any(word.isascii() == is_latin for word in others)
+        return _Found(found, names_a_stranger and bool(_DATE_OR_TIME.fullmatch(ids[0])))
 
 
-def _words(name: str) -> list[str]:
-    """Letters with their marks, and digits."""
-    return "".join(own if unicodedata.category(own)[0] in "LMN" else " " for own in name_key(name)).split()
+def _is_named(student: Listed, name: str) -> bool:
+    """A group's files bear its own number in Moodle, and one member's in Canvas. Only the name shows that."""
+    if PARTICIPANT.fullmatch(name) or set(_plain_words(student.name)) <= set(_plain_words(name)):
+        return True
+    spellings = "".join(_plain_words(student.name)), _quiz_letters(student.name)
+    return sorted("".join(_plain_words(name))) in map(sorted, spellings)
+
+
+def _is_spaced_as(student: Listed, words: Sequence[str]) -> bool:
+    """Xiaoming Li is Xiao Ming Li. But Lina is not Li Na, nor Li Nan Lin An."""
+    plain = list(map(_without_accents, words))
+    gaps = set(accumulate(map(len, plain[:-1])))
+    for turn in _turns(_plain_words(student.name)):
+        own = set(accumulate(map(len, turn[:-1])))
+        if "".join(turn) == "".join(plain) and bool(own) == bool(gaps) and (own <= gaps or gaps <= own):
+            return True
+    return False
+
+
+def _turns(words: list[str]) -> Iterator[list[str]]:
+    """With the family name first or last."""
+    return (words[start:] + words[:start] for start in range(len(words)))
+
+
+def _quiz_letters(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+def _has_no_accents(student: Listed) -> bool:
+    return name_words(student.name) == _plain_words(student.name)
+
+
+def _plain_words(name: str) -> list[str]:
+    return list(map(_without_accents, name_words(name)))
 
 
 def _without_accents(name: str) -> str:
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name))
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", name)))

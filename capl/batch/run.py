@@ -1,6 +1,7 @@
 """`capl batch`: assesses what a folder does not hold yet, then pools the results by speaker."""
 
 import os
+import shutil
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -13,16 +14,28 @@ from capl.batch import engine, stages
 from capl.batch.cluster import run_on_cluster
 from capl.batch.folder import JOURNALS, SUMMARIES, claimed, copies, copy_at, output_name, textgrid_name
 from capl.batch.intake import Intake, Source
-from capl.batch.journal import REPLACED_FILE, Journal, stored_results
+from capl.batch.journal import Journal
+from capl.batch.register import students_to_list
 from capl.batch.stages import Job, Outcome, Settings, Success
-from capl.batch.summaries import write_summaries
-from capl.core.files import digest, digest_if_readable, path_text, refuse_overwrite, text_path
+from capl.batch.summaries import write_lines, write_summaries
+from capl.core.files import digest, partial_path, path_text, refuse_overwrite, text_path
 from capl.core.ledger import Ledger
 from capl.core.options import Options
 from capl.core.progress import say, track
 from capl.core.result import Assessment
-from capl.core.stored import FAILURES_FILE, RESULTS_FILE, Batch, absolute, level_model_name, read_results
+from capl.core.stored import (
+    FAILURES_FILE,
+    REPLACED_FILE,
+    RESULTS_FILE,
+    STUDENTS_FILE,
+    Batch,
+    absolute,
+    level_model_name,
+    read_owners,
+    read_results,
+)
 from capl.core.stored_sites import SITES_FILE, StoredSites
+from capl.core.students import with_ids
 from capl.corpus.archives import is_archive
 from capl.corpus.recording import Recording
 from capl.corrections.entries import key_of
@@ -46,7 +59,11 @@ def run_batch(
     with ExitStack() as held:
         # A bad corpus is refused before anything is loaded or written. Only a ZIP needs the folder for that.
         ledger = held.enter_context(claimed(folder)) if is_archive(source.corpus) else None
-        intake = Intake(source, options, ledger)
+        scratch = partial_path(folder) if ledger else None
+        if scratch:
+            held.callback(shutil.rmtree, scratch, ignore_errors=True)
+        earlier = with_ids(Batch(folder).listed()) if Ledger(folder, "batch").owns(STUDENTS_FILE) else []
+        intake = Intake(source, options, scratch, earlier)
         held.callback(intake.recordings.close)
         inputs = [source.corpus, source.roster, *options.files]
         refuse_overwrite([folder / name for name in (*JOURNALS, *SUMMARIES)], inputs)
@@ -85,9 +102,15 @@ class _Run:
         count = len(self._intake.recordings) - len(done)
         self._ledger.require_free(self._names_to_write(journal))
 
-        # In this order, a kill leaves nothing that looks finished and no summary of other results.
+        students = students_to_list(self._ledger, self._intake)
+
+        # In this order, a kill leaves nothing that looks finished, no summary of other results,
+        # and no voice of a student whom `capl forget` cannot find.
         state = self._mark_unfinished(is_assessing=count > 0)
-        self._ledger.keep_only([*map(textgrid_name, journal.kept), *copies(self._ledger)])
+        write_lines(self._ledger, STUDENTS_FILE, (student.to_json() for student in students))
+        self._intake.place_copies(self._ledger)
+        kept = [*map(textgrid_name, journal.kept), *copies(self._ledger)]
+        self._ledger.keep_only([*kept, STUDENTS_FILE] if students else kept)
         (self._folder / FAILURES_FILE).write_bytes(b"")
         journal.tidy()
         state = replace(state, written_at=path_text(absolute(self._folder)), sources=self._intake.source.paths())
@@ -114,7 +137,7 @@ class _Run:
         return failed
 
     def _names_to_write(self, journal: Journal) -> Iterable[str]:
-        yield from SUMMARIES
+        yield from (*SUMMARIES, *self._intake.copies)
         yield from (level_model_name(l1, self._pipeline.pack.l1) for l1 in self._pipelines)
         if self._settings.textgrids:
             yield from (textgrid_name(own.id) for own in self._intake.recordings if own.id not in journal.kept)
@@ -135,7 +158,7 @@ class _Run:
         recording = self._intake.recordings.get(str(result.id))
         if not recording or not self._sites.has(result):
             return None
-        audio_digest = digest_if_readable(recording.audio)
+        audio_digest = self._intake.digest(recording)
         if not audio_digest and text_path(result.audio or "").name == recording.audio.name:
             self._away.add(recording.id)  # its drive may be unplugged, which is no reason to discard the work
             audio_digest = result.audio_digest
@@ -161,13 +184,13 @@ class _Run:
     def _remove_unused_copies(self) -> None:
         """A copy from an earlier ZIP stays as long as a replaced result refers to it: that ZIP may be gone."""
         if self._intake.copies:
-            replaced = {copy_at(result.audio or "") for result in stored_results(self._folder / REPLACED_FILE)}
+            replaced = {copy_at(line.audio or "") for line in read_owners(self._folder / REPLACED_FILE)}
             self._ledger.remove(set(copies(self._ledger)) - self._intake.copies - replaced)
 
     def _outcomes(
         self, waiting: Iterable[Recording], count: int, workers: int | None, scheduler: str | None
     ) -> Generator[Outcome, None, None]:
-        jobs = (self._job(recording, digest_if_readable(recording.audio)) for recording in waiting)
+        jobs = (self._job(recording, self._intake.digest(recording)) for recording in waiting)
         if scheduler:
             return run_on_cluster(self._settings, jobs, count, scheduler, workers)
         return engine.run_locally(self._settings, jobs, workers or engine.default_workers(count))

@@ -26,6 +26,9 @@ def batch(
     roster_sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="The roster's sheet, where --sheet is the corpus's.")
     ] = None,
+    assignment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The one to read, of several from Teams or in a Canvas quiz.")
+    ] = None,
     role: opt.Role = None,
     free: opt.Free = False,
     format: Annotated[
@@ -56,7 +59,7 @@ def batch(
     if free and (text_file or role):
         raise CaplError("free speech has no shared text and no roles; leave out --free, or --text-file and --role")
     text = opt.given_text(None, text_file, encoding) if text_file else None
-    source = Source(corpus, text, roster, sheet, roster_sheet, role)
+    source = Source(corpus, text, roster, sheet, roster_sheet, role, assignment)
     try:
         failed = run_batch(source, output, options, format, workers, scheduler)
     except KeyboardInterrupt:

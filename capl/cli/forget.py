@@ -7,7 +7,7 @@ import typer
 
 
 def forget(
-    name: Annotated[str, typer.Argument(help="The speaker's name, or their id or email address on the roster.")],
+    name: Annotated[str, typer.Argument(help="Their email address or id on the roster, or their name.")],
     folders: Annotated[
         list[Path],
         typer.Argument(metavar="FOLDER...", help="Batch, report and export folders, or a folder that holds them."),

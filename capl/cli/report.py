@@ -19,6 +19,9 @@ def report(
     title: Annotated[str, typer.Option(help="The name of the class, for the top of each page.")] = "",
     lang: opt.Language = "en",
     voice: Annotated[bool, typer.Option("--voice", help="Add the model voice for the words to practise.")] = False,
+    out_of: Annotated[
+        float | None, typer.Option(metavar="N", min=1, help="The full mark in gradebook-import.csv; by default 100.")
+    ] = None,
     plugin: opt.PluginFiles = None,
     levels: opt.Levels = None,
 ) -> None:
@@ -29,4 +32,4 @@ def report(
 
     weeks = read_weeks(folders, Plugins(plugin or ()), levels)
     spoken = model_voice(weeks[-1].accent or DEFAULT_ACCENT) if voice else None
-    emit(f"{write_report(Course(title, weeks, lang, spoken), output)}\n")
+    emit(f"{write_report(Course(title, weeks, lang, spoken, out_of), output)}\n")

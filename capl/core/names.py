@@ -57,10 +57,10 @@ def untagged(name: str) -> str:
     return _TAG.sub("", name)
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], shown: int | None = _SHOWN) -> str:
     """The first few, for a message."""
-    more = f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else ""
-    return ", ".join(map(repr, names[:_SHOWN])) + more
+    more = len(names) - len(names[:shown])
+    return ", ".join(map(repr, names[:shown])) + (f" and {more} more" if more else "")
 
 
 def _grouped(names: Iterable[str], key: Callable[[str], str]) -> Iterable[list[str]]:

@@ -26,6 +26,7 @@ FAILURES_FILE = "failures.jsonl"
 COLUMNS_FILE = "columns.jsonl"
 STUDENTS_FILE = "students.jsonl"
 LEVEL_MODEL_FILE = "level-model.json"
+SAME_AUDIO = "same_audio"  # a column, in which recordings that several speakers handed in share a number
 
 _FORMAT, _VERSION = "capl-batch", 3
 

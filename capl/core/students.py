@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from itertools import combinations
 
 from capl.core.names import name_key, name_words, tagged, untagged, usual_spellings
@@ -92,10 +93,13 @@ class Person:
         return bool(in_one_list or self.ids.keys() & other.ids.keys())
 
 
+_Holder = tuple[int, str, Person]  # with the list's number and the kind of id
+
+
 def identify(lists: Sequence[Sequence[Student]], by_name: bool = True) -> list[Person]:
     """`lists` are in the order of time. Ids decide; where they cannot, a name does, if `by_name`."""
     people: list[Person] = []
-    holders: dict[str, dict[tuple[str, Person], None]] = defaultdict(dict)  # of each id, with its kind
+    holders: dict[str, list[_Holder]] = defaultdict(list)  # of each id
     without_ids: dict[str, Person] = {}
     for number, students in enumerate(lists):
         known = _by_ids(students, holders)
@@ -107,31 +111,33 @@ def identify(lists: Sequence[Sequence[Student]], by_name: bool = True) -> list[P
                 people.append(person)
             person.add(number, student)
             for kind, value in student.ids.items():
-                holders[value][kind, person] = None
+                holders[value].append((number, kind, person))
     return _named(_joined_by_name(people) if by_name else people)
 
 
-def _by_ids(students: Sequence[Student], holders: Mapping[str, Iterable[tuple[str, Person]]]) -> dict[int, Person]:
+def _by_ids(students: Sequence[Student], holders: Mapping[str, Iterable[_Holder]]) -> dict[int, Person]:
     """Two classes may both count from 1, so a column of ids holds only as far as its names bear it out."""
+    likeness = cache(lambda index, person: _likeness(students[index], person))
     columns = defaultdict(list)
     for index, student in enumerate(students):
         for kind, value in student.ids.items():
-            for known_kind, person in holders.get(value, ()):
-                columns[kind, known_kind].append((_likeness(student, person), len(value), index, person))
+            for number, known_kind, person in holders.get(value, ()):
+                vote = likeness(index, person)
+                columns[number, kind, known_kind].append((vote, len(value), index, person))
     fitting = []
     for kinds, pairs in columns.items():
-        votes = [vote for vote, *_ in pairs]
+        total, best = sum(pair[0] for pair in pairs), max(pair[0] for pair in pairs)
         for vote, length, index, person in pairs:
             if EMAIL in kinds:
                 holds = vote > 0
             elif length >= SHORTEST_ID and _CANVAS not in kinds:  # a group's file bears a member's number
-                holds = min(vote, sum(votes)) >= -1
+                holds = min(vote, total) >= -1
             else:
-                holds = min(vote, sum(votes)) >= 0 and max(votes) > 0 and not _has_other(EMAIL, students[index], person)
-            fitting += [(vote, index, person)] * holds
+                holds = min(vote, total) >= 0 and best > 0 and not _has_other(EMAIL, students[index], person)
+            fitting += [((vote, total), index, person)] * holds
     found: dict[Person, int] = {}
     taken: set[int] = set()
-    for _, index, person in sorted(fitting, key=lambda pair: -pair[0]):
+    for _, index, person in sorted(fitting, key=lambda pair: pair[0], reverse=True):
         if index not in taken and person not in found:
             found[person] = index
             taken.add(index)

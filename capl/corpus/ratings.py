@@ -107,10 +107,11 @@ def read_ratings(path: Path, speakers: tuple[str, ...], encoding: str = "utf-8",
     """Either the columns speaker, rating and optionally rater, or a column "rater ..." for each rater."""
     given: dict[str, dict[str, float]] = defaultdict(dict)
     known = {name_key(speaker): speaker for speaker in speakers}
+    raters: dict[str, str] = {}  # each under their first spelling
     for row in read_table(path, ("speaker",), encoding, sheet=sheet):
         written = _speaker(row)
         if "rating" in row.cells:
-            columns = {row["rater"] or "rater": "rating"}
+            columns = {raters.setdefault(name_key(row["rater"]), row["rater"] or "rater"): "rating"}
         elif not (
             columns := {name: name for name in row.cells if name.startswith(("rater", "rating")) and name != "rater"}
         ):

@@ -33,17 +33,18 @@ def stream_corpus(
     sheet: str | None,
     by_plugin: Iterable[Recording] = (),
     free: bool = False,
+    assignment: str | None = None,
 ) -> Iterator[Recording]:
     """One at a time, so ids are not checked. `by_plugin` is what a plugin's layout has found there.
 
-    `free` speech needs no text.
+    `free` speech needs no text. `assignment` chooses among those of a download of homework.
     """
     if not path.exists():
         raise CaplError(f"no such corpus: {path}", "file_missing")
     if text is not None and not text.strip():
         raise CaplError("the text is empty", "text_empty")
     count = other_texts = 0
-    for recording in by_plugin or _read(path, encoding, text, sheet, free):
+    for recording in by_plugin or _read(path, encoding, text, sheet, free, assignment):
         count += 1
         if text is None:
             yield recording
@@ -51,7 +52,8 @@ def stream_corpus(
             other_texts += recording.text.split() not in ([], text.split())
             yield replace(recording, text=text.strip())
     if not count:
-        raise CaplError(f"{path} holds no recordings")
+        advice = f". {folders.CANVAS_RECORDER}" if path.is_dir() and not any(path.iterdir()) else ""
+        raise CaplError(f"{path} holds no recordings{advice}")
     if other_texts:
         say(f"{other_texts} recordings have another text in the corpus; the given text is used for them too")
 
@@ -60,13 +62,15 @@ def duplicate_id(path: Path, name: str) -> CaplError:
     return CaplError(f"{path}: duplicate id {name!r}; give each recording its own id")
 
 
-def _read(path: Path, encoding: str, text: str | None, sheet: str | None, free: bool) -> Iterable[Recording]:
+def _read(
+    path: Path, encoding: str, text: str | None, sheet: str | None, free: bool, assignment: str | None
+) -> Iterable[Recording]:
     if not path.is_dir():
         if path.suffix.lower() == ".zip":
             raise CaplError(f"{path} is a ZIP, which only capl batch reads; unpack it, and give the folder")
         return lhotse.read_file(path, encoding) or manifests.read_file(path, encoding, text is None and not free, sheet)
     if text is not None:
-        return folders.read_homework(path, visible_files(path), encoding)
+        return folders.read_homework(path, visible_files(path), encoding, assignment)
     for read_index in _BY_INDEX:
         if recordings := read_index(path, encoding):
             return recordings
@@ -75,5 +79,5 @@ def _read(path: Path, encoding: str, text: str | None, sheet: str | None, free: 
         if recordings := read_files(files):
             return recordings
     if free:
-        return folders.read_free_speech(path, files, encoding)
+        return folders.read_free_speech(path, files, encoding, assignment)
     return folders.read_transcribed(path, files, encoding)

@@ -17,14 +17,15 @@ _SHOWN = 10
 
 
 class Submission(NamedTuple):
-    """What Moodle or Canvas says of a file in its name."""
+    """What Moodle, Canvas or Teams says of a file in its name."""
 
     system: str
     name: str
     number: str  # Canvas's id of the user, or Moodle's of the participant in this one assignment
     prefix: str  # what the system put before the file's own name
-    assignment: str = ""  # the folder that the download lies in
+    assignment: str = ""  # its folder, or a quiz's question
     is_late: bool = False
+    version: int = 0  # Teams keeps each time that it was handed in
 
 
 @dataclass(frozen=True, slots=True)

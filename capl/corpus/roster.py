@@ -1,52 +1,25 @@
 """Reads a class list: a teacher's own, or an export of Moodle's or Canvas's gradebook."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from capl.core.errors import CaplError
 from capl.core.names import name_key, speaker_name, tagged
-from capl.core.stored import Student
-from capl.corpus.tables import Row, stream_table, without_repeats
+from capl.core.students import EMAIL_HEADER, ID_HEADER, PARTICIPANT, Student
+from capl.corpus.tables import L1_COLUMNS, Row, stream_table, without_repeats
 
 # Headers as `column_name` gives them, in English and in the languages of the built-in packs.
-_FULL_NAME = (
-    "full name",
-    "fullname",
-    "student name",
-    "氏名",
-    "学生氏名",
-    "フルネーム",
-    "姓名",
-    "성명",
-    "nombre completo",
-)
-_FAMILY_NAME = (
-    "last name",
-    "lastname",
-    "surname",
-    "family name",
-    "姓",
-    "姓氏",
-    "성",
-    "apellido",
-    "apellidos",
-    "apellido(s)",
-)
+_FULL_NAME: tuple[str, ...] = ("full name", "fullname", "student name", "nombre completo")
+_FULL_NAME += ("氏名", "学生氏名", "フルネーム", "姓名", "성명")
+_FAMILY_NAME: tuple[str, ...] = ("last name", "lastname", "surname", "family name", "姓", "姓氏", "성")
+_FAMILY_NAME += ("apellido", "apellidos", "apellido(s)")
 _GIVEN_NAME = ("name", "first name", "firstname", "given name", "名", "名前", "名字", "이름", "nombre")
 _PERSON = ("student", "speaker", "学生")  # a name, or an id where there is a name too
-_EMAIL = re.compile(
-    r"e-? ?mail( address)?|mail|メール(アドレス)?|이메일( 주소)?|电子邮件地址|(dirección de )?correo( electrónico)?"
-)
-_ID = re.compile(
-    r"((student|user|sis user|sis login|login|integration) ?)?id( number|number)?|student (number|no\.?)|identifier"
-    r"|user ?name|login|学[籍生]番号|idナンバー?|ユーザー?名|学号|학번|número de id|" + "|".join(_PERSON)
-)
+_WORKSHEET = ("identifier", "id")  # all that names a student in Moodle's worksheet, when marking is blind
 _PLACE = ("section", "root account")  # Canvas imports no file that lacks them
-_L1 = ("l1", "first language", "母語")
 _NOT_STUDENTS = ("points possible", "student, test", "test student", "student test")  # rows of Canvas's own
-_PARTICIPANT = re.compile(r"(?:participant|participante|参加者) ?(\d+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +33,7 @@ class Listed:
 
 
 def read_roster(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> list[Listed]:
-    choices = [(header,) for header in (*_GIVEN_NAME, *_FULL_NAME, *_FAMILY_NAME, *_PERSON)]
+    choices = [(header,) for header in (*_GIVEN_NAME, *_FULL_NAME, *_FAMILY_NAME, *_PERSON, *_WORKSHEET)]
     namesakes: dict[str, list[Row]] = defaultdict(list)
     rows = without_repeats(_students(stream_table(path, choices, encoding, sheet, _is_used)))
     for row in rows:
@@ -69,12 +42,12 @@ def read_roster(path: Path, encoding: str = "utf-8", sheet: str | None = None) -
 
 
 def _is_used(column: str) -> bool:
-    return _is_handed_back(column) or column in _L1
+    return _is_handed_back(column) or column in L1_COLUMNS
 
 
 def _is_handed_back(column: str) -> bool:
     names = (*_FULL_NAME, *_FAMILY_NAME, *_GIVEN_NAME, *_PLACE)
-    return column in names or bool(_EMAIL.fullmatch(column) or _ID.fullmatch(column))
+    return column in names or bool(EMAIL_HEADER.fullmatch(column) or ID_HEADER.fullmatch(column))
 
 
 def _students(rows: Iterator[Row]) -> Iterator[Row]:
@@ -89,7 +62,14 @@ def _name_columns(row: Row) -> list[str]:
     for kinds in (_FULL_NAME, (*_FAMILY_NAME, *_GIVEN_NAME), _PERSON):
         if columns := [name for name in row.cells if name in kinds]:
             return columns if _FAMILY_NAME[0] in kinds else columns[:1]
-    return []
+    if not _participant(row):
+        raise CaplError(f"{row.table} needs a header with the column name, or first name and last name; it lacks name")
+    return [name for name in _WORKSHEET if row[name]][:1]
+
+
+def _participant(row: Row) -> str | None:
+    found = PARTICIPANT.fullmatch(row["identifier"] or row["id"])
+    return found[1] if found else None
 
 
 def _name(row: Row) -> str:
@@ -99,7 +79,7 @@ def _name(row: Row) -> str:
 def _listed(row: Row, namesakes: Sequence[Row]) -> Listed:
     name = _name(row)
     # The address first, since all of a system's exports have it.
-    id_columns = [*filter(_EMAIL.fullmatch, row.cells), *filter(_ID.fullmatch, row.cells)]
+    id_columns = [*filter(EMAIL_HEADER.fullmatch, row.cells), *filter(ID_HEADER.fullmatch, row.cells)]
     id_columns = [column for column in id_columns if column not in _name_columns(row)]
     speaker = name
     if len(namesakes) > 1:
@@ -110,8 +90,8 @@ def _listed(row: Row, namesakes: Sequence[Row]) -> Listed:
             )
         speaker = tagged(name, row[telling[0]])
     numbers = {"Canvas": row["id"]} if {"sis login id", "sis user id"} & set(row.cells) else {}
-    if participant := _PARTICIPANT.fullmatch(row["identifier"] or row["id"]):
-        numbers["Moodle"] = participant[1]
+    if participant := _participant(row):
+        numbers["Moodle"] = participant
     columns = {row.headers[column]: cell for column, cell in row.cells.items() if _is_handed_back(column)}
-    student = Student(speaker, True, next(filter(None, (row[column] for column in _L1)), None), columns=columns)
+    student = Student(speaker, True, row.l1 or None, columns=columns)
     return Listed(student, name, tuple(filter(None, (row[column] for column in id_columns))), numbers)

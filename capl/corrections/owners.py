@@ -56,15 +56,15 @@ class Owners:
     def _unrecorded_name(self, entry: Entry) -> str | None:
         """Releases up to 0.3.0 noted no change of name, so a note follows its recordings if only one student has them.
 
-        If its own student's results were set aside, the other may have handed in a copy. Then the names must agree too.
+        If its own student's results were set aside, or several have them, one is a copy. Then the name must fit too.
         """
         if not isinstance(entry, Note) or not entry.readings:
             return entry.speaker
         holders = [name for name, own in self._readings.items() if own.issuperset(entry.readings)]
-        if len(holders) != 1:
-            return entry.speaker
-        old, new = (set(name_words(name or "")) for name in (entry.speaker, holders[0]))
-        return holders[0] if entry.speaker not in self._set_aside or old <= new or new <= old else entry.speaker
+        if len(holders) > 1 or entry.speaker in self._set_aside:
+            old = set(name_words(entry.speaker or ""))
+            holders = [name for name in holders if old <= (new := set(name_words(name or ""))) or new <= old]
+        return holders[0] if len(holders) == 1 else entry.speaker
 
     @cached_property
     def _readings(self) -> dict[str | None, set[str]]:

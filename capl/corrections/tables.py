@@ -1,11 +1,13 @@
 """`capl review --export`: corrections as the tables that benchmarks and training read."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from capl.core.errors import CaplError
 from capl.core.ledger import claim
+from capl.core.stored import Batch
+from capl.core.students import KEY_COLUMN
 from capl.corpus.tables import csv_text
 from capl.corrections.labels import ReviewedReading, reviewed_readings, teachers_levels
 from capl.text.dictionary import Dictionary
@@ -21,11 +23,12 @@ def export_corrections(folder: Path, output: Path) -> dict[str, int]:
     readings, levels = reviewed_readings(folder), teachers_levels(folder)
     if not readings and not levels:
         raise CaplError(f"no sound or level in {folder} has been reviewed; run capl review {folder} first")
-    ratings = [(speaker, rater, level) for rater, own in levels.items() for speaker, level in own.items()]
+    keys: dict[str | None, str] = {own.speaker: own.key for own in Batch(folder).everyone() if not own.left}
+    ratings = [(name, keys[name], rater, level) for rater, own in levels.items() for name, level in own.items()]
     tables: dict[str, list[Sequence[object]]] = {
-        READINGS: list(_readings(readings)),
+        READINGS: list(_readings(readings, keys)),
         LABELS: list(_labels(readings)),
-        RATINGS: [("speaker", "rater", "rating"), *ratings],
+        RATINGS: [("speaker", KEY_COLUMN, "rater", "rating"), *ratings],
     }
     with claim(output, "review") as ledger:
         ledger.require_free(tables)
@@ -34,8 +37,8 @@ def export_corrections(folder: Path, output: Path) -> dict[str, int]:
     return {name: len(rows) - 1 for name, rows in tables.items()}
 
 
-def _readings(readings: Sequence[ReviewedReading]) -> Rows:
-    yield "id", "speaker", "audio", "text", "l1", "start", "end", "role", "phones"
+def _readings(readings: Sequence[ReviewedReading], keys: Mapping[str | None, str]) -> Rows:
+    yield "id", "speaker", KEY_COLUMN, "audio", "text", "l1", "accent", "start", "end", "role", "phones"
     dictionary = Dictionary()
     for reading in readings:
         own = reading.item.recording
@@ -46,7 +49,8 @@ def _readings(readings: Sequence[ReviewedReading]) -> Rows:
             for at, word in enumerate(words)
         ]
         phones = " | ".join(given) if any(given) else ""
-        yield own.id, own.speaker, str(own.audio), own.text, reading.l1, own.start, own.end, own.role, phones
+        who = own.id, own.speaker, keys.get(own.speaker)
+        yield *who, str(own.audio), own.text, reading.l1, reading.accent, own.start, own.end, own.role, phones
 
 
 def _lists(word: Word, phones: tuple[str, ...]) -> bool:

@@ -1,112 +1,147 @@
-"""Takes a speaker out of a batch folder's results, and out of all that is stored by a recording's id."""
+"""Takes a student out of a batch folder's results, and out of all that is stored by a recording's id."""
 
-import json
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from capl.batch.folder import SPEAKERS_FILE, copies, copy_at, copy_folder
-from capl.batch.journal import REPLACED_FILE
 from capl.core.files import replacing, safe_name
 from capl.core.ledger import Ledger
-from capl.core.stored import COLUMNS_FILE, FAILURES_FILE, RESULTS_FILE, STUDENTS_FILE, Batch
+from capl.core.stored import (
+    COLUMNS_FILE,
+    FAILURES_FILE,
+    REPLACED_FILE,
+    RESULTS_FILE,
+    STUDENTS_FILE,
+    Batch,
+    Owner,
+    parse_owner,
+    raw_lines,
+    read_owners,
+)
 from capl.core.stored_sites import SITES_FILE
+from capl.core.students import Student, with_ids
 from capl.corpus.archives import is_archive
-from capl.corrections.log import forget_corrections
+from capl.corrections.log import CORRECTIONS_FILE, forget_corrections
+from capl.corrections.owners import owners_in
 from capl.forget.outcome import Outcome
 from capl.forget.traces import mentions
 
-_KINDS = {FAILURES_FILE: "failures", REPLACED_FILE: "replaced results", RESULTS_FILE: "results"}
+_KINDS = {REPLACED_FILE: "replaced results", FAILURES_FILE: "failures", RESULTS_FILE: "results"}
 
 
-class _Line(NamedTuple):
-    """What identifies a line of any of the folder's files."""
-
-    id: str | None
-    speaker: str | None
-    audio: str | None
-    fingerprint: str | None
-
-
-def speakers_in(folder: Path) -> set[str]:
-    return {line.speaker for name in (*_KINDS, STUDENTS_FILE) for line in _lines(folder / name) if line.speaker}
+def students_in(folder: Path) -> list[Student]:
+    """Releases up to 0.3.0 did not list those who had left."""
+    students = Batch(folder).everyone()
+    known = {name for own in students for name in (own.speaker, *own.former)}
+    stored = (line.speaker for name in (REPLACED_FILE, CORRECTIONS_FILE) for line in read_owners(folder / name))
+    return students + [Student(name, left=True) for name in dict.fromkeys(stored) if name and name not in known]
 
 
-def forget_in_batch(ledger: Ledger, speakers: Collection[str], outcome: Outcome) -> set[str]:
-    """Returns the ids of their recordings. The results go last, so that a run that was killed can be repeated."""
+def _current(folder: Path) -> set[Owner]:
+    return {*read_owners(folder / RESULTS_FILE), *read_owners(folder / FAILURES_FILE)}
+
+
+def _their_lines(folder: Path, students: Sequence[Student]) -> tuple[set[Owner], set[Owner]]:
+    """Theirs and the rest, of the results, the replaced results and the failures."""
+    current, replaced = _current(folder), set(read_owners(folder / REPLACED_FILE))
+    others = {own.speaker for own in Batch(folder).everyone() if own not in students and not own.left}
+    names = {name for own in students for name in (own.speaker, *own.former)}
+    theirs = {line for line in current if line.speaker in names - others}
+    signs = {sign for line in theirs for sign in (line.id, line.audio_digest) if sign}
+    others_ids = {line.id for line in current - theirs}
+    for line in replaced:
+        if line.speaker in others:  # the name may have passed from them to a namesake
+            theirs |= {line} if line.speaker in names and line.id not in others_ids else set()
+        elif line.speaker in names or signs & {line.id, line.audio_digest}:  # 0.3.0 noted no former names
+            theirs.add(line)
+    return theirs, (current | replaced) - theirs
+
+
+def forget_work(ledger: Ledger, students: Sequence[Student], outcome: Outcome) -> set[str]:
+    """All but the lines that say what was theirs. Returns the ids of their recordings."""
+    if not students:
+        return set()
     folder = ledger.folder
-    current = [*_lines(folder / RESULTS_FILE), *_lines(folder / FAILURES_FILE)]
-    others = [line for line in current if line.speaker not in speakers]
-    other_speakers = {line.speaker for line in others}
-    own_ids = {line.id for line in current if line.speaker in speakers}
-
-    def is_theirs(line: _Line) -> bool:
-        """An earlier result may bear an earlier name, as from before there was a roster."""
-        return line.speaker in speakers or (line.id in own_ids and line.speaker not in other_speakers)
-
-    everyone = [*current, *_lines(folder / REPLACED_FILE)]
-    theirs, rest = list(filter(is_theirs, everyone)), [line for line in everyone if not is_theirs(line)]
-    ids = {line.id for line in theirs if line.id} - {line.id for line in others if line.id}
-    _name_sources(Batch.read_state(folder), speakers, theirs, outcome)
-    _remove_copies(ledger, speakers, theirs, rest, outcome)
+    theirs, rest = _their_lines(folder, students)
+    others_ids = {line.id for line in _current(folder) - theirs}
+    ids = {line.id for line in theirs if line.id and line.id not in others_ids}
+    _name_sources(ledger, students, theirs, outcome)
+    own_copies = {copy_at(line.audio or "") for line in theirs}.intersection(copies(ledger))
+    shared = own_copies & {copy_at(line.audio or "") for line in rest}
+    _remove(ledger, own_copies - shared, "unpacked recordings", outcome)
+    outcome.left |= {folder / name: "a recording that they share with another speaker" for name in shared}
 
     stems = set(map(safe_name, ids))
     files = [name for name in ledger.names if name.partition("/")[2].partition(".")[0] in stems]
-    outcome.count(folder, "TextGrids and other outputs", len(files) - len(ledger.remove(files)))
-    outcome.count(folder, "corrections", forget_corrections(folder, speakers, ids))
+    _remove(ledger, files, "TextGrids and other outputs", outcome)
+    owners = owners_in(folder)
+    speakers = set(map(owners.name_of, students))
+    former = {line.speaker for line in theirs if line.speaker and line.speaker not in owners.present}
+    outcome.count(folder, "corrections", forget_corrections(folder, speakers | former, ids))
     for name, kind, drops in (
         (COLUMNS_FILE, "rows of extra columns", lambda line: line.id in ids),
-        (SPEAKERS_FILE, "summaries", is_theirs),
-        (STUDENTS_FILE, "roster entries", is_theirs),
+        (SPEAKERS_FILE, "summaries", lambda line: line.speaker in speakers),
     ):
         if ledger.owns(name):
             outcome.count(folder, kind, _drop(folder / name, drops, ledger.writing(name)))
-    kept = {(line.id, line.fingerprint) for line in rest}
-    if theirs:
-        sites = folder / SITES_FILE
-        outcome.count(
-            folder,
-            "lists of sites",
-            _drop(sites, lambda line: (line.id, line.fingerprint) not in kept, replacing(sites)),
-        )
-    for name, kind in _KINDS.items():
-        with suppress(FileNotFoundError):
-            status = (folder / name).stat()
-            outcome.count(folder, kind, _drop(folder / name, is_theirs, replacing(folder / name)))
-            # For results of 0.1.0, this date is what shows that a recording was replaced since.
-            os.utime(folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+    kept, sites = {(line.id, line.fingerprint) for line in rest}, folder / SITES_FILE
+    dropped = _drop(sites, lambda line: (line.id, line.fingerprint) not in kept, replacing(sites))
+    outcome.count(folder, "lists of sites", dropped)
     return ids
 
 
-def _remove_copies(
-    ledger: Ledger, speakers: Collection[str], theirs: Iterable[_Line], rest: Iterable[_Line], outcome: Outcome
-) -> None:
-    folders, in_use = tuple(map(copy_folder, speakers)), {copy_at(line.audio or "") for line in theirs}
-    own = {name for name in copies(ledger) if name in in_use or name.startswith(folders)}
-    shared = own & {copy_at(line.audio or "") for line in rest}
-    outcome.count(ledger.folder, "unpacked recordings", len(own - shared) - len(ledger.remove(own - shared)))
-    outcome.left |= {ledger.folder / name: "a recording that they share with another speaker" for name in shared}
+def forget_records(ledger: Ledger, students: Sequence[Student], outcome: Outcome) -> None:
+    if not students:
+        return
+    folder = ledger.folder
+    theirs, _ = _their_lines(folder, students)
+    for name, kind in _KINDS.items():
+        with suppress(FileNotFoundError):
+            status = (folder / name).stat()
+            outcome.count(folder, kind, _drop(folder / name, theirs.__contains__, replacing(folder / name)))
+            # For results of 0.1.0, this date is what shows that a recording was replaced since.
+            os.utime(folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+    listed = with_ids(Batch(folder).listed())
+    kept = [own for own in listed if own not in students]
+    if len(kept) < len(listed) and ledger.owns(STUDENTS_FILE):
+        ledger.write(STUDENTS_FILE, "".join(own.to_json() + "\n" for own in kept).encode(errors="backslashreplace"))
+        outcome.count(folder, "roster entries", len(listed) - len(kept))
 
 
-def _name_sources(batch: Batch, speakers: Collection[str], theirs: Collection[_Line], outcome: Outcome) -> None:
-    own_copies = {batch.folder.absolute() / name for name in copies(Ledger(batch.folder, "batch"))}
-    for audio in dict.fromkeys(line.audio for line in theirs if line.audio):
-        if (path := _found(batch, audio)) and not any(
-            path.samefile(own) for own in own_copies if own.name == path.name
-        ):
+def forget_stray_copies(ledger: Ledger, speakers: Iterable[str], classmates: Iterable[str], outcome: Outcome) -> None:
+    """Those that no result refers to, as a batch leaves them that did not finish."""
+
+    def spelling(copy: str) -> str:
+        return copy.split("/")[1].rpartition("-")[0].casefold()
+
+    theirs, others = {spelling(copy_folder(name)) for name in speakers}, tuple(map(copy_folder, classmates))
+    if stray := {name for name in copies(ledger) if spelling(name) in theirs and not name.startswith(others)}:
+        stray -= {name for name in stray if ledger.folder / name in outcome.left}
+        _remove(ledger, stray, "unpacked recordings", outcome)
+
+
+def _remove(ledger: Ledger, names: Collection[str], kind: str, outcome: Outcome) -> None:
+    outcome.count(ledger.folder, kind, len(names) - len(ledger.remove(names)))
+
+
+def _name_sources(ledger: Ledger, students: Sequence[Student], theirs: Collection[Owner], outcome: Outcome) -> None:
+    batch = Batch.read_state(ledger.folder)
+    own_copies = {(batch.folder / name).resolve() for name in copies(ledger)}
+    for audio in sorted({line.audio for line in theirs if line.audio}):
+        if (path := _found(batch, audio)) and path.resolve() not in own_copies:
             outcome.left[path] = "their recording"
     if theirs and not batch.sources:
         outcome.note("If a corpus table lists them, take them out of it, or the next capl batch brings them back.")
-    if theirs and (corpus := _found(batch, batch.sources.get("corpus"))):
+    if (theirs or not batch.finished) and (corpus := _found(batch, batch.sources.get("corpus"))):
         if is_archive(corpus):
             outcome.left[corpus] = "the ZIP that holds their homework; capl batch would bring them back from it"
-        elif mentions(corpus, [*speakers, *(line.id for line in theirs if line.id)]):
+        elif mentions(corpus, [*(own.speaker for own in students), *(line.id for line in theirs if line.id)]):
             outcome.left[corpus] = "the corpus table, which still lists them; capl batch would bring them back from it"
-    listed = [own for name, own in batch.students().items() if name in speakers and own.on_roster]
-    roster = _found(batch, batch.sources.get("roster"))
-    if roster and any(all(mentions(roster, [cell]) for cell in own.columns.values() if cell) for own in listed):
+    roster, listed = _found(batch, batch.sources.get("roster")), [own for own in students if own.on_roster]
+    if roster and any(all(mentions(roster, [cell]) for cell in own.ids.values() or [own.speaker]) for own in listed):
         outcome.left[roster] = "the roster, which still lists them"
 
 
@@ -114,26 +149,10 @@ def _found(batch: Batch, stored_path: str | None) -> Path | None:
     return next(filter(os.path.isfile, batch.places(stored_path)), None) if stored_path else None
 
 
-def _parsed(line: bytes) -> _Line | None:
-    try:
-        return _Line(*map(json.loads(line).get, _Line._fields))
-    except (ValueError, AttributeError):
-        return None
-
-
-def _raw_lines(path: Path) -> Iterator[bytes]:
-    with suppress(FileNotFoundError), path.open("rb") as lines:
-        yield from lines
-
-
-def _lines(path: Path) -> Iterator[_Line]:
-    return filter(None, map(_parsed, _raw_lines(path)))
-
-
-def _drop(path: Path, drops: Callable[[_Line], bool], writing: AbstractContextManager[BinaryIO]) -> int:
+def _drop(path: Path, drops: Callable[[Owner], bool], writing: AbstractContextManager[BinaryIO]) -> int:
     """Returns how many. Lines that a kill cut short go too: they are of no use, and may be this speaker's."""
-    parsed = [(line is None, line is not None and drops(line)) for line in map(_parsed, _raw_lines(path))]
+    parsed = [(line is None, line is not None and drops(line)) for line in map(parse_owner, raw_lines(path))]
     if any(map(any, parsed)):
         with writing as file:
-            file.writelines(raw for raw, reasons in zip(_raw_lines(path), parsed, strict=True) if not any(reasons))
+            file.writelines(raw for raw, reasons in zip(raw_lines(path), parsed, strict=True) if not any(reasons))
     return sum(is_dropped for _, is_dropped in parsed)

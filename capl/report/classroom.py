@@ -1,6 +1,7 @@
 """`capl report`: an overview, a page for each student and a gradebook, from the batch folders of one or more weeks."""
 
 import posixpath
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from capl.core.errors import CaplError
 from capl.core.files import safe_name
 from capl.core.frames import RATE
 from capl.core.ledger import Ledger, claim
-from capl.core.names import similar_names
+from capl.core.names import listed, similar_names, untagged
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.progress import say as tell
 from capl.core.progress import track
@@ -26,13 +27,13 @@ from capl.core.stored import Batch
 from capl.corpus.tables import csv_text
 from capl.report import overview
 from capl.report.course import Week, accents_differ, roster, scales_differ, tasks_differ
-from capl.report.gradebook import gradebook_rows
+from capl.report.gradebook import gradebook_rows, import_rows
 from capl.report.homework import Name, Submission
 from capl.report.pages import Take, Voice, learner_page, make_take, render
 from capl.report.progress import Progress, progress_of
 from capl.report.wording import ENGLISH, Wording
 
-INDEX, GRADEBOOK = "index.html", "gradebook.csv"
+INDEX, GRADEBOOK, TO_IMPORT = "index.html", "gradebook.csv", "gradebook-import.csv"
 
 _PLOTTED = 3  # recordings on a student's latest page, the lowest scored
 _MOST_AUDIO = 2 * 3600  # seconds; with more, only each student's first and latest weeks carry theirs
@@ -48,6 +49,7 @@ class Course:
     weeks: Sequence[Week]
     language: str
     voice: Voice | None = None
+    out_of: float | None = None  # the full mark in the course system
 
     @cached_property
     def weeks_of(self) -> dict[Name, list[Week]]:
@@ -146,19 +148,33 @@ def write_report(course: Course, output: Path) -> Path:
     return output / INDEX
 
 
+def _tell_of_students(course: Course) -> None:
+    for names in similar_names(course.weeks_of):
+        tell(f"{' and '.join(map(repr, names))} are reported as different students; rename one if they are the same")
+    for name, count in Counter(untagged(name or "") for name in course.weeks_of).items():
+        if count > 1:
+            tell(f"{count} students are named {name!r}, and are kept apart")
+    for week in course.weeks:
+        for names in week.same_audio:
+            tell(f"{week.name}: {listed(names)} handed in the same audio")
+
+
 def _write_files(course: Course, say: Wording, ledger: Ledger) -> None:
     overviews = {course.overview_file(week): week for week in course.weeks}
     students = {course.student_file(name, week): (name, week) for week in course.weeks for name in week.homework}
-    files = [*overviews, *students, *course.gradebooks]
+    imports = course.out_of is not None or any(week.on_roster for week in course.weeks)
+    files = [*overviews, *students, *course.gradebooks, *[TO_IMPORT] * imports]
     ledger.require_free(files)
 
     def write(file: str, text: str) -> None:
         ledger.write(file, text.encode(errors="replace"))  # a file's name, and so a student's, need not be Unicode
 
-    for names in similar_names(course.weeks_of):
-        tell(f"{' and '.join(map(repr, names))} are reported as different students; rename one if they are the same")
+    _tell_of_students(course)
     for file, translated in course.gradebooks.items():  # first, since it fails at once if it is open in Excel
         write(file, csv_text(gradebook_rows(course.weeks, say, translated)))
+    if imports:
+        write(TO_IMPORT, csv_text(import_rows(course.weeks, out_of := course.out_of or 100)))
+        tell(f"{ledger.folder / TO_IMPORT} is for the course system to import, with marks out of {out_of:g}")
     with ThreadPoolExecutor(_DECODERS) as pool:
         for file, (name, week) in track(students.items(), "Writing pages"):
             write(file, course.student_page(name, week, pool))

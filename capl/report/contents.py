@@ -10,7 +10,7 @@ from capl.analysis.level.stored import StoredDiagnosers
 from capl.analysis.takes import counted_words, in_natural_order
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import Batch, StoredFailure
+from capl.core.stored import SAME_AUDIO, Batch, StoredFailure
 from capl.core.stored_sites import StoredSites
 from capl.core.students import Person, Student
 from capl.corrections.apply import Corrector, TeachersView
@@ -43,6 +43,15 @@ class Contents:
         named = [own.speaker for own in self.results] + [own.speaker for own in self.failures]
         return list(dict.fromkeys([*self.students, *named]))
 
+    def same_audio(self) -> list[list[str]]:
+        """The groups of students who handed in one recording. Of a batch of 0.3.0, only identical files are known."""
+        numbers = {name: cells.get(SAME_AUDIO) for name, cells in self.batch.columns().items()}
+        groups: dict[object, set[str]] = defaultdict(set)
+        for own in self.results:
+            if own.speaker and own.audio_digest:
+                groups[numbers.get(str(own.id)) or (own.audio_digest, own.offset, own.role)].add(own.speaker)
+        return list(map(list, sorted({tuple(sorted(names)) for names in groups.values() if len(names) > 1})))
+
 
 def read_homework(contents: Contents, diagnosers: StoredDiagnosers) -> dict[Name, Homework]:
     batch, results = contents.batch, contents.results
@@ -67,7 +76,8 @@ def read_homework(contents: Contents, diagnosers: StoredDiagnosers) -> dict[Name
         is_late = any(submission.counts and submission.reviewed.result.id in late for submission in own)
         return Homework(name, own, failed[name], diagnoser, teacher, student.l1 if student else None, is_late)
 
-    return {name: homework(name) for name in sorted({*submissions, *failed}, key=in_natural_order)}
+    with_a_note = views.keys() & contents.students.keys()  # though they may have handed in nothing
+    return {name: homework(name) for name in sorted({*submissions, *failed, *with_a_note}, key=in_natural_order)}
 
 
 def _tell_of_lapsed(corrector: Corrector, results: Sequence[Assessment], batch: Batch) -> None:

@@ -26,6 +26,7 @@ class Week:
     homework: dict[Name, Homework]
     students: dict[str, Student]  # the class list, with those who handed nothing in
     lenders: Sequence[Pack]  # every pack that is loaded, since any may have the pages' language
+    same_audio: Sequence[Sequence[str]] = ()  # the groups of students who handed in one recording
     scale: str | None = None  # a letter that weeks share if they can be compared; None where nothing was assessed
 
     @cached_property
@@ -57,10 +58,17 @@ class Week:
         """Its accent, and whether it is free speech."""
         return self.accent, any(result.transcribed for result in self.results)
 
+    @cached_property
+    def on_roster(self) -> set[Name]:
+        return {name for name, student in self.students.items() if student.on_roster}
+
+    def lists(self, name: Name) -> bool:
+        """Whether the student was in the class that week, as far as is known."""
+        return not self.on_roster or name in self.on_roster or name in self.homework
+
     def is_unlisted(self, name: Name) -> bool:
         """Whether homework matched nobody on the week's class list, if it had one."""
-        listed = {own for own, student in self.students.items() if student.on_roster}
-        return bool(listed) and name in self.homework and name not in listed
+        return bool(self.on_roster) and name in self.homework and name not in self.on_roster
 
     @property
     def is_reviewed(self) -> bool:
@@ -99,7 +107,7 @@ def _read_week(name: str, contents: Contents, plugins: Plugins, levels: Path | N
     if mixed := [speaker for speaker, own in packs.items() if len(own) > 1]:
         raise CaplError(f"{mixed[0]!r} has several first languages in {batch.folder}; give each student one l1")
     homework = read_homework(contents, StoredDiagnosers(batch, plugins, levels))
-    return Week(name, batch, homework, contents.students, list(plugins.packs.values()))
+    return Week(name, batch, homework, contents.students, list(plugins.packs.values()), contents.same_audio())
 
 
 def _with_scales(weeks: Sequence[Week]) -> list[Week]:

@@ -1,9 +1,10 @@
-"""A user's own folder. A recording's speaker is whom Moodle or Canvas names, or its subfolder, or its own name."""
+"""A user's own folder. A recording's speaker is whom the school's system names, its subfolder or its own name."""
 
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 
 from capl.audio.container import starts_as_recording
@@ -11,6 +12,7 @@ from capl.core.errors import CaplError
 from capl.core.files import path_text
 from capl.core.names import listed, name_key, speaker_name, tagged
 from capl.core.progress import say
+from capl.core.students import PARTICIPANT
 from capl.corpus.json_lines import is_json
 from capl.corpus.layouts.files import (
     OTHER_SUFFIXES,
@@ -20,18 +22,23 @@ from capl.corpus.layouts.files import (
     is_visible,
     unreadable_name,
 )
-from capl.corpus.layouts.submissions import read_moodle, read_submissions
+from capl.corpus.layouts.submissions import of_one_assignment, read_moodle, read_submissions
 from capl.corpus.layouts.textgrids import Passage, read_passages
 from capl.corpus.layouts.transcripts import read_transcript
 from capl.corpus.recording import Recording, Submission, with_usual_spellings
 
+CANVAS_RECORDER = (
+    "Canvas never puts what was made with its own recorder (Media Recording) in the ZIP; ask for a File Upload instead"
+)
+
 _TRANSCRIPTS = (".textgrid", ".txt", ".lab")  # a later one wins
 
 
-def read_homework(root: Path, files: Sequence[Path], encoding: str) -> list[Recording]:
+def read_homework(root: Path, files: Sequence[Path], encoding: str, assignment: str | None = None) -> list[Recording]:
     """Recordings that have no text yet. A student who handed in only other files fails with each of them."""
     theirs = [file for file in files if not _is_teachers(root, file)]
-    handed_in = list(_recordings(root, theirs, encoding, read_submissions))
+    read_names = partial(read_submissions, folder=root.resolve().name)
+    handed_in = of_one_assignment(list(_recordings(root, theirs, encoding, read_names)), assignment)
     system = next((own.submission.system for own in handed_in if own.submission), None)
     recorded = {name_key(own.speaker or "") for own in handed_in if is_audio(own.audio)}
     recordings, left_out = [], []
@@ -46,6 +53,8 @@ def read_homework(root: Path, files: Sequence[Path], encoding: str) -> list[Reco
         return []
     if system:
         say(f"read as a download from {system}; students: {len({own.speaker for own in recordings})}")
+    if system == "Canvas":
+        say(CANVAS_RECORDER)
     tops = {file.relative_to(root).parts[0] for file in files}
     if empty := [
         own.name for own in sorted(root.iterdir()) if own.is_dir() and is_visible(own) and own.name not in tops
@@ -57,13 +66,13 @@ def read_homework(root: Path, files: Sequence[Path], encoding: str) -> list[Reco
     return with_usual_spellings(recordings)
 
 
-def read_free_speech(root: Path, files: Sequence[Path], encoding: str) -> list[Recording]:
+def read_free_speech(root: Path, files: Sequence[Path], encoding: str, assignment: str | None) -> list[Recording]:
     """Homework, where a .txt file of a recording's own name is its mended transcript."""
     return [
         replace(own, text=read_transcript(mended, encoding))
         if is_audio(own.audio) and (mended := own.audio.with_suffix(".txt")).is_file()
         else own
-        for own in read_homework(root, files, encoding)
+        for own in read_homework(root, files, encoding, assignment)
     ]
 
 
@@ -136,7 +145,7 @@ def _name_within(root: Path, file: Path, encoding: str) -> PurePath:
 
 
 def _speakers(submissions: set[Submission]) -> dict[Submission, str | None]:
-    """Canvas's number lasts, so it is part of the name. Moodle's is used only where two students have one name."""
+    """Canvas's number lasts, so it is part of the name. Moodle's is only where the name alone tells too little."""
     numbers = defaultdict(set)
     for own in submissions:
         numbers[own.assignment, name_key(own.name)].add(own.number)
@@ -144,7 +153,7 @@ def _speakers(submissions: set[Submission]) -> dict[Submission, str | None]:
         say(f"several students are named {listed(twins)}, and are kept apart")
     return {
         own: speaker_name(tagged(own.name, own.number))
-        if own.system == "Canvas" or len(numbers[own.assignment, name_key(own.name)]) > 1
+        if own.system == "Canvas" or own.name in twins or (own.number and PARTICIPANT.fullmatch(own.name))
         else speaker_name(own.name)
         for own in submissions
     }

@@ -9,7 +9,7 @@ from capl.audio.augment import cut_to_8_khz
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import refuse_overwrite
 from capl.core.names import name_key
-from capl.core.options import Options
+from capl.core.options import DEFAULT_ACCENT, Options
 from capl.core.progress import say
 from capl.corpus.cases import Case, labelled_cases, swapped_cases, transcribed_case
 from capl.corpus.l2arctic import read_l2_arctic
@@ -31,6 +31,7 @@ from capl.lab.bench.transcribed import (
     transcribed_tables,
 )
 from capl.lab.bench.twins import speak_twins
+from capl.packs.hooks import Plugins
 from capl.packs.pack import STRESS
 from capl.packs.sites import SiteFinder
 from capl.pipeline import Pipeline
@@ -77,12 +78,13 @@ def measure_detection(
     if sources.packs and not (sources.transcribed or sources.l2arctic):
         raise CaplError("each pack has its own error types, so --packs needs phones: give --transcribed or --l2arctic")
     figures: dict[str, dict] = {}
+    transcribed = _transcribed(sources, options.encoding, output)
+    options = _under_own_accent(options, transcribed)
     with TemporaryDirectory() as scratch:
         hears_twice = sources.swapped or sources.l2arctic or sources.packs
         bench = Bench(options, cache or (Path(scratch) if hears_twice else None), jobs)
         packs = _two_packs(bench.pipeline, sources.packs) if sources.packs else []
         types = _chosen_types(bench.pipeline, sources.types)
-        transcribed = _transcribed(sources, options.encoding, output)
         if sources.work:
             bench.cross_fit(transcribed, sources.work)
         arctic = read_l2_arctic(sources.l2arctic, Dictionary(), sources.split) if sources.l2arctic else []
@@ -108,6 +110,14 @@ def measure_detection(
                 tables.append(pack_table(figures[f"{name}-packs"]))
     save_figures(figures, output, "detection")
     return tables
+
+
+def _under_own_accent(options: Options, items: Sequence[Transcribed]) -> Options:
+    """A review's labels hold for the accent that its batch had, which its table names."""
+    accents = {item.recording.columns.get("accent", "") for item in items}
+    if options.accent != DEFAULT_ACCENT or len(accents) != 1 or not accents <= Plugins(options.plugins).accents.keys():
+        return options
+    return replace(options, accent=accents.pop())
 
 
 def _two_packs(pipeline: Pipeline, names: Sequence[str]) -> list[str]:
