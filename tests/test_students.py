@@ -222,7 +222,7 @@ def test_forgetting_by_id_finishes_wherever_it_was_stopped(hand_in, run, monkeyp
 
 
 def test_a_folder_of_0_3_0(run, tmp_path, monkeypatch):
-    """Aki was graded as "sato aki" and then put on a roster, and had a result set aside. Ben handed in the same file."""
+    """Aki was graded as "sato aki" before there was a roster, and had a result set aside. Ben has the same file."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "tests/stored/0.3.0/class", "out")
     assert [own.key for own in Batch.open("out").students().values()] == ["aki@example.org", "ben@example.org"]
