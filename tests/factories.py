@@ -39,9 +39,9 @@ def make_reading(text, said=None, l1="ja"):
     labels = np.zeros(frame_count(len(prepared.speech.samples)), int)
     labels[MARGIN_FRAMES + 1 + PHONE_FRAMES * np.arange(len(phones))] = [LABEL_OF[phone] for phone in phones]
     log_probs = np.where(labels[:, None] == np.arange(len(LABELS)), 0, -16).astype(np.float32)
-    return pipeline.align(
-        prepared, Emissions(log_probs, log_probs, np.zeros((len(labels), 192), np.float16), np.zeros((len(labels), 3)))
-    )
+    embedding, room, judged = np.zeros((len(labels), 192), np.float16), *(np.zeros((len(labels), n)) for n in (3, 5))
+    judged[:, 0] = ~prepared.speech.silent(len(labels))  # the reader speaks during the hum, and nothing is lost
+    return pipeline.align(prepared, Emissions(log_probs, log_probs, embedding, room, judged))
 
 
 def make_result(text, said=None, l1="ja", **fields):
