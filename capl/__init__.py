@@ -63,10 +63,9 @@ _HOMES = {
     "corpus.recording": ("Recording",),
     "text.accents": ("Accent", "load_accent"),
     "packs.sites": ("Form",),
-    "packs.rivals": ("rival_words",),
+    "packs.rivals": ("rival_words", "similar_words"),
     "packs.traps": ("traps",),
     "text.ngrams": ("ngram_score",),
-    "packs.neighbours": ("similar_words",),
     "audio.contours": ("Contours",),
     "analysis.words.script": ("check_script",),
 }
