@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from capl.core.inference import Difference, between, holm, mean_change
@@ -26,3 +27,8 @@ def test_too_few_or_constant_values_give_no_p_value():
 def test_holms_correction_keeps_the_order_of_the_tests():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert holm([]) == []
+
+
+def test_a_small_group_of_skewed_values_is_not_taken_for_a_different_one():
+    draws = np.random.default_rng(0).lognormal(size=(400, 66))
+    assert np.mean([between(own[:6], own[6:]).p < 0.01 for own in draws]) <= 0.02

@@ -51,7 +51,11 @@ def mean_change(changes: Values) -> Difference | None:
 
 
 def between(first: Values, second: Values) -> Difference | None:
-    """Welch's t test, on two separate sets of values. None for too few."""
+    """A t test on two separate sets of values: Welch's or Student's, whichever doubts more. None for too few.
+
+    Error rates are skewed, so a small group often lacks the few high ones, and looks both lower and less varied than
+    it is. Welch's test alone takes that for a difference.
+    """
     counts = np.array([len(first), len(second)])
     if counts.min() < FEWEST_VALUES:
         return None
@@ -59,8 +63,10 @@ def between(first: Values, second: Values) -> Difference | None:
     estimate, shares = float(np.mean(second) - np.mean(first)), variances / counts
     if (error := math.sqrt(shares.sum())) <= _ROUNDING:
         return Difference(estimate, 0, int(counts.min()) - 1)
-    freedom = error**4 / (shares**2 / (counts - 1)).sum()
-    return Difference(estimate, error, float(freedom), math.sqrt(np.average(variances, weights=counts - 1)))
+    spread = math.sqrt(np.average(variances, weights=counts - 1))
+    welch = Difference(estimate, error, float(error**4 / (shares**2 / (counts - 1)).sum()), spread)
+    student = Difference(estimate, spread * math.sqrt((1 / counts).sum()), int(counts.sum()) - 2, spread)
+    return max(welch, student, key=lambda test: test.p or 0)
 
 
 def holm(p_values: Values) -> list[float]:
