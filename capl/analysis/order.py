@@ -11,6 +11,7 @@ from capl.analysis.setup import Analysis
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.analysis.spelling import SpellingAnalysis
 from capl.analysis.stress.analysis import StressAnalysis
+from capl.analysis.syllables import SyllableAnalysis
 from capl.analysis.words.analysis import WordAnalysis
 
 ANALYSES: tuple[type[Analysis], ...] = (
@@ -23,6 +24,7 @@ ANALYSES: tuple[type[Analysis], ...] = (
     DeliveryAnalysis,
     WordAnalysis,
     FreeSpeechAnalysis,
+    SyllableAnalysis,
     LevelAnalysis,
     PluginAnalyses,
 )

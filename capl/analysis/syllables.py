@@ -1,13 +1,16 @@
 """The syllables that were read, with their times, loudness and pitch. Stress and prosody both start from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 
 from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
+from capl.analysis.setup import Analysis
 from capl.core.phones import VOWELS
 from capl.core.positions import position_of
+from capl.core.result import Assessment, WordResult
 
 _LEAST_VOICED = 0.4  # of the vowels; a whisper has fewer, and what looks like its pitch is noise
 _VOICED_FRAMES = 3
@@ -64,3 +67,28 @@ def melody(reading: AlignedReading, syllables: list[SpokenSyllable]) -> np.ndarr
         return None
     semitones = semitones - np.median(np.concatenate(voiced))
     return np.where((semitones > -_CREAK) & (semitones < _SQUEAK), semitones, np.nan)
+
+
+class SyllableAnalysis(Analysis):
+    def __call__(self, reading: AlignedReading, result: Assessment) -> Assessment:
+        return with_syllable_figures(result)
+
+
+def with_syllable_figures(result: Assessment) -> Assessment:
+    """Gives each syllable its times and its score, from those of its phones."""
+    return replace(result, words=tuple(map(_with_figures, result.words)))
+
+
+def _with_figures(word: WordResult) -> WordResult:
+    """A syllable lasts until the next begins, so it holds any sound that was added after it."""
+    firsts = [syllable.phone for syllable in word.syllables]
+    times = [word.start, *(word.phones[first].start for first in firsts[1:]), word.end]
+    syllables = []
+    for at, (syllable, end) in enumerate(zip(word.syllables, [*firsts[1:], len(word.phones)], strict=False)):
+        scores = [phone.score for phone in word.phones[syllable.phone : end] if phone.score is not None]
+        score = round(fmean(scores), 1) if scores and word.score is not None else None
+        # An added sound or a wrong stress lowers no phone's score, and a mean would hide one wrong phone.
+        if score and (word.status == "replaced" or any(syllable.phone <= own.phone < end for own in word.errors)):
+            score = min(score, word.score or 0)
+        syllables.append(replace(syllable, start=times[at], end=times[at + 1], score=score))
+    return replace(word, syllables=tuple(syllables))

@@ -10,6 +10,7 @@ from capl.analysis.level.diagnosis import Diagnoser
 from capl.analysis.level.stored import StoredDiagnosers
 from capl.analysis.level.tally import Tally
 from capl.analysis.stored_words import completeness_of, rates_with
+from capl.analysis.syllables import with_syllable_figures
 from capl.core.result import Assessment, SiteResult
 from capl.core.stored import Batch
 from capl.corrections.entries import Answer, Note
@@ -66,6 +67,7 @@ def correct(result: Assessment, answers: Mapping[int, Sequence[Answer]], diagnos
     if not result.transcribed and [word.status for word in words] != [word.status for word in result.words]:
         fixed = replace(fixed, completeness=completeness_of(words))
     fixed = with_corrected_scores(result, replace(fixed, error_rates=rates_with(result, words)))
+    fixed = with_syllable_figures(fixed)
     tally = Tally().add(fixed)
     fixed = replace(fixed, intelligibility=diagnoser.level(tally), priorities=diagnoser.priorities(tally))
     return Reviewed(fixed, result, answers)
