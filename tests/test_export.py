@@ -6,18 +6,22 @@ from dataclasses import replace
 import pytest
 from conftest import ROOT
 from factories import make_result
+from test_compare import table
 
 from capl import CaplError
 from capl.core.stored import COLUMNS_FILE, FAILURES_FILE, RESULTS_FILE, StoredFailure, read_results
 from capl.core.stored_sites import SITES_FILE, StoredSites, keep_sites, sites_line
+from capl.core.summary import Rate
 from capl.corrections.entries import Answer, Note, reading_key
 from capl.corrections.log import CORRECTIONS_FILE, append_entry
-from capl.export.tables import export_batch
+from capl.export.study import Study
+from capl.export.tables import export_study
 
 KEYS = {
     "recordings": ["id"],
     "words": ["id", "word_index"],
     "phones": ["id", "word_index", "phone_index"],
+    "syllables": ["id", "word_index", "syllable_index"],
     "sites": ["id", "word_index", "site_index"],
 }
 
@@ -37,14 +41,14 @@ def write_batch(folder, results):
         FAILURES_FILE: [failure.to_json()],
         COLUMNS_FILE: [json.dumps({"id": n, "columns": {"group": g, "score": s}}) for n, (g, s) in columns.items()],
     }
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for name, own in lines.items():
         (folder / name).write_text("".join(f"{line}\n" for line in own), "utf-8")
     return folder
 
 
 def exported(batch, output):
-    export_batch(batch, output)
+    export_study(Study([batch]), output)
     texts = {name: (output / f"{name}.csv").read_text("utf-8-sig") for name in KEYS}
     return {name: list(csv.DictReader(text.splitlines())) for name, text in texts.items()}
 
@@ -90,15 +94,47 @@ def test_corrections_stand_beside_capls_own_verdict_until_the_speaker_is_forgott
     assert not [path for path in (tmp_path / "out").iterdir() if "Aki" in path.read_text("utf-8")]
 
 
+def test_several_batches_share_their_tables_and_a_speaker_keeps_one_name(results, tmp_path, run):
+    later = [replace(results[1], speaker="=AKI")]
+    run("export", write_batch(tmp_path / "pre", results), write_batch(tmp_path / "post", later), "-o", tmp_path)
+    scores, rates = (table(tmp_path / f"speaker_{name}.csv") for name in ("scores", "rates"))
+    assert len({row["speaker"] for row in scores}) == len({row["speaker_key"] for row in scores}) == 3
+    assert [(row["recordings"], row["failed"], row["score"]) for row in scores[2:4]] == [("0", "1", "")] * 2
+    pre, post = (row for row in rates if row["type"] == "ja.r-l" and row["speaker"] == scores[0]["speaker"])
+    assert (pre["batch"], pre["group"], pre["errors"], post["batch"], post["errors"]) == (
+        "pre",
+        "'@test",
+        "1",
+        "post",
+        "0",
+    )
+    assert float(post["rate"]) < float(pre["rate"]) and float(pre["low"]) < float(pre["rate"]) < float(pre["high"])
+
+
+def test_a_batch_of_a_users_own_pack_is_exported_without_it(results, tmp_path):
+    own = replace(results[0], l1="fr", error_rates=results[0].error_rates | {"fr.h": Rate(1, 2)})
+    exported(write_batch(tmp_path / "in", [own]), tmp_path)
+    assert [row["errors"] for row in table(tmp_path / "speaker_rates.csv", type="fr.h")] == ["1"]
+
+
+def test_syllables_fill_their_word_and_the_one_with_an_error_scores_lower():
+    word = make_result("The very long road.", {1: "B EH R IY"}).words[1]
+    first, second = word.syllables
+    assert word.start == first.start < first.end == second.start == word.phones[2].start < second.end == word.end
+    assert first.score <= word.score < second.score
+    (skipped,) = make_result("The very long road.", {2: ""}).words[2].syllables
+    assert (skipped.start, skipped.end, skipped.score) == (None, None, None)
+
+
 def test_the_order_of_assessing_changes_nothing(results, tmp_path):
-    first = exported(write_batch(tmp_path / "one", results), tmp_path / "out")
-    assert exported(write_batch(tmp_path / "two", results[::-1]), tmp_path / "out") == first
+    first = exported(write_batch(tmp_path / "one/batch", results), tmp_path / "out")
+    assert exported(write_batch(tmp_path / "two/batch", results[::-1]), tmp_path / "out") == first
 
 
 def test_a_users_own_table_is_not_overwritten(results, tmp_path):
     (tmp_path / "words.csv").write_text("mine")
     with pytest.raises(CaplError, match="words.csv was not written by capl"):
-        export_batch(write_batch(tmp_path / "in", results), tmp_path)
+        exported(write_batch(tmp_path / "in", results), tmp_path)
     assert (tmp_path / "words.csv").read_text() == "mine" and not (tmp_path / "sites.csv").exists()
 
 

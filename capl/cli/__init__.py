@@ -18,6 +18,7 @@ for command in (
     report.report,
     review.review,
     export.export,
+    export.compare,
     forget.forget,
     script.script,
     say.say,

@@ -1,1 +1,1 @@
-"""A batch as tables for pandas and R."""
+"""For researchers: batches as tidy tables, their acoustics, and comparisons between them."""

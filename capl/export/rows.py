@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.core.stored import StoredFailure
+from capl.core.students import KEY_COLUMN
 from capl.corrections.apply import Reviewed
 
 Cells = dict[str, object]
@@ -16,29 +17,23 @@ _PROSODY = {"prosody": "score"} | {n: n for n in ("pitch_range", "stress_contras
 _RECORDING_FIELDS: tuple[str, ...] = ("audio", "text", "role", "offset", "duration", "accent", "capl", "recognizer")
 _RECORDING_FIELDS += ("score", "pronunciation", "completeness", "transcribed")
 _CONDITIONS = {"noise": "noise", "echo": "echo", "narrow_band": "narrow_band", "poor_recording": "poor"}
-_WORD_FIELDS: tuple[str, ...] = (
-    "status",
-    "start",
-    "end",
-    "score",
-    "intelligibility",
-    "ipa",
-    "heard_ipa",
-    "text_start",
-    "text_end",
-)
-_WORD_FIELDS += ("doubtful",)
+_WORD_FIELDS: tuple[str, ...] = ("status", "start", "end", "score", "intelligibility", "ipa", "heard_ipa")
+_WORD_FIELDS += ("text_start", "text_end", "doubtful")
 _PHONE_FIELDS = ("expected", "heard", "stress", "start", "end", "score")
-_SITE_FIELDS = ("type", "expected", "heard", "probability", "severity", "makes_word", "stressed", "start", "end")
+_SYLLABLE_FIELDS = ("ipa", "stress", "start", "end", "score")
+_SITE_FIELDS: tuple[str, ...] = ("type", "expected", "heard", "probability", "severity", "makes_word", "stressed")
+_SITE_FIELDS += ("start", "end", "identified")
 
-_IN_WORD = ("id", "speaker", "word_index", "word")
+WHOSE = ("speaker", KEY_COLUMN, "batch")
+_IN_WORD = ("id", *WHOSE, "word_index", "word")
 COLUMNS = {
     "recordings.csv": (
-        *("id", "speaker", "status", *_RECORDING_FIELDS, "pack", *_LEVEL, *_FLUENCY, "pauses", "misplaced_pauses"),
-        *(*_PROSODY, *_CONDITIONS, "ungraded", "priorities", "failure", "reason"),
+        *("id", *WHOSE, "status", *_RECORDING_FIELDS, "pack", *_LEVEL, *_FLUENCY, "pauses"),
+        *("misplaced_pauses", *_PROSODY, *_CONDITIONS, "ungraded", "priorities", "failure", "reason"),
     ),
     "words.csv": (*_IN_WORD, *_WORD_FIELDS, "expected", "heard", "guessed", "errors", "pause_after", "pause_misplaced"),
-    "phones.csv": (*_IN_WORD, "phone_index", *_PHONE_FIELDS, "errors"),
+    "phones.csv": (*_IN_WORD, "phone_index", *_PHONE_FIELDS, "errors", "syllable_index", "alternatives"),
+    "syllables.csv": (*_IN_WORD, "syllable_index", "syllable", *_SYLLABLE_FIELDS),
     "sites.csv": (*_IN_WORD, "site_index", "phone_index", *_SITE_FIELDS, "flagged", "counted"),
 }
 # In a batch that a teacher has corrected, the columns above follow the corrections, and these are added.
@@ -46,6 +41,7 @@ REVIEW_COLUMNS = {
     "recordings.csv": ("capl_score", "capl_level", "teacher_level", "grade"),
     "words.csv": ("capl_score", "capl_errors"),
     "sites.csv": ("reviewer", "capl_flagged", "capl_probability"),
+    "speaker_scores.csv": ("teacher_level", "grade"),
 }
 
 
@@ -79,7 +75,10 @@ def result_rows(reviewed: Reviewed) -> Iterator[tuple[str, Cells]]:
         elif result.fluency:
             cells |= {"pause_after": 0, "pause_misplaced": False}
         yield "words.csv", cells
-        yield from (("phones.csv", place | phone) for phone in _phones(word))
+        yield from (("phones.csv", place | phone) for phone in phone_rows(word))
+        for at, syllable in enumerate(word.syllables):
+            cells = {"syllable_index": at, "syllable": syllable.text} | _fields(syllable, _SYLLABLE_FIELDS)
+            yield "syllables.csv", place | cells
         yield from (("sites.csv", place | site) for site in _sites(reviewed, index))
 
 
@@ -115,10 +114,13 @@ def _error_count(word: WordResult) -> int | None:
     return len(word.errors) if word.status == "read" else None
 
 
-def _phones(word: WordResult) -> Iterator[Cells]:
+def phone_rows(word: WordResult) -> Iterator[Cells]:
     for index, phone in enumerate(word.phones):
         errors = sum(error.phone == index for error in word.errors) if word.status == "read" else None
-        yield _fields(phone, _PHONE_FIELDS) | {"phone_index": index, "errors": errors}
+        syllable = sum(own.phone <= index for own in word.syllables) - 1 if word.syllables else None
+        cells: Cells = {"phone_index": index, "errors": errors, "syllable_index": syllable}
+        cells["alternatives"] = " ".join(f"{own.phone or 0}:{own.probability:g}" for own in phone.alternatives)
+        yield _fields(phone, _PHONE_FIELDS) | cells
 
 
 def _sites(reviewed: Reviewed, word_index: int) -> Iterator[Cells]:

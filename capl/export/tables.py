@@ -1,84 +1,95 @@
-"""`capl export`: a batch folder as four flat tables."""
+"""`capl export`: batches as flat tables."""
 
 import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from pathlib import Path
 
 from capl.core.ledger import Ledger, claim
-from capl.core.progress import say
-from capl.core.result import Assessment
-from capl.core.stored import RESULTS_FILE, Batch, Student, parse_result
-from capl.core.stored_sites import StoredSites
+from capl.core.progress import say, track
 from capl.corpus.tables import safe_cells
-from capl.corrections.apply import Corrector
+from capl.export.acoustics import RHYTHM_COLUMNS, VOWEL_COLUMNS, measure_vowels, rhythm
+from capl.export.charts import VowelCharts
 from capl.export.rows import COLUMNS, REVIEW_COLUMNS, Cells, failure_row, result_rows, varying_cells
-from capl.packs.hooks import Plugins
+from capl.export.speakers import SPEAKER_COLUMNS, speaker_rows
+from capl.export.study import Columns, Study, StudyBatch, whose
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def export_batch(folder: Path, output: Path, plugins: Iterable[Path] = ()) -> Counter[str]:
-    """Returns each table's number of rows. One result is in memory at a time."""
-    batch = Batch.open(folder)
+def export_study(study: Study, output: Path, acoustics: bool = False, ceiling: int | None = None) -> Counter[str]:
+    """Returns each table's number of rows. `ceiling` is that of the formants, in place of each speaker's own."""
+    own_columns = _own_columns(study, acoustics)
+    if reason := study.mismatch():
+        say(f"{reason}, so do not compare their figures")
     with claim(output, "export") as ledger:
-        ledger.require_free(COLUMNS)
-        return _write_tables(batch, Corrector.of(batch, Plugins(plugins)), ledger)
+        ledger.require_free(own_columns)
+        charts = VowelCharts(ledger) if acoustics else None
+        with ExitStack() as files:
+            tables = _Tables(study, own_columns, lambda *table: files.enter_context(table_writer(ledger, *table)))
+            for batch in study.batches:
+                _write_recordings(study, batch, tables)
+            _write_speakers(study, tables, charts, ceiling)
+        ledger.keep_only([*own_columns, *(charts.written if charts else ())])
+    for batch in study.batches:
+        if batch.without_audio:
+            say(f"{batch.name}: {batch.without_audio} audio files are gone or changed, and have no formants or pitch")
+    return tables.counts
 
 
-def _write_tables(batch: Batch, corrector: Corrector, ledger: Ledger) -> Counter[str]:
-    own_columns = _own_columns(batch.results(), bool(corrector))
-    extras = batch.columns()
-    of_students = {name: _student_cells(student) for name, student in batch.students().items()}
-    renamed = _extra_names([*extras.values(), *of_students.values()], own_columns.values())
-    headers = {table: [*own[:2], *renamed.values(), *own[2:]] for table, own in own_columns.items()}
-    counts = Counter(dict.fromkeys(COLUMNS, 0))
-    with ExitStack() as files:
-        writers = {}
-        for table, header in headers.items():
-            file = files.enter_context(ledger.writing(table))
-            writers[table] = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
-            writers[table].writerow(safe_cells(header))
-        for name, speaker, rows in _recordings(batch, corrector):
-            view = corrector.about(speaker)
-            shared: Cells = {"id": name, "speaker": speaker}
-            if corrector:
-                shared |= {"teacher_level": view.level, "grade": view.grade}
-            own = of_students.get(speaker or "", {}) | {
-                column: cell for column, cell in extras.get(name, {}).items() if cell
-            }
-            shared |= {renamed[column]: cell for column, cell in own.items()}
-            for table, cells in rows:
-                row = cells | shared
-                writers[table].writerow([_written(row.get(column)) for column in headers[table]])
-                counts[table] += 1
-    return counts
+@contextmanager
+def table_writer(ledger: Ledger, name: str, header: Sequence[str]) -> Iterator[Callable[[Cells], object]]:
+    with ledger.writing(name) as file:
+        writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
+        writer.writerow(safe_cells(header))
+        yield lambda row: writer.writerow([_written(row.get(column)) for column in header])
 
 
-def _student_cells(student: Student) -> dict[str, str]:
-    cells = {column: cell for column, cell in student.columns.items() if column != "speaker"}
-    return cells | ({"l1": student.l1} if student.l1 and student.on_roster else {})
+class _Tables:
+    """The user's own columns come right after those that say whose a row is."""
+
+    def __init__(self, study: Study, own_columns: Mapping[str, Sequence[str]], open_table: Callable) -> None:
+        self._renamed = _extra_names(study.headers, own_columns.values())
+        self._writers = {}
+        for table, own in own_columns.items():
+            keys = own.index("batch") + 1
+            self._writers[table] = open_table(table, [*own[:keys], *self._renamed.values(), *own[keys:]])
+        self.counts = Counter(dict.fromkeys(own_columns, 0))
+
+    def write(self, rows: Iterable[tuple[str, Cells]], keys: Cells, extras: Columns) -> None:
+        shared = keys | {self._renamed[column]: cell for column, cell in extras.items()}
+        for table, cells in rows:
+            self._writers[table](cells | shared)
+            self.counts[table] += 1
 
 
-def _own_columns(results: Iterable[Assessment], is_corrected: bool) -> dict[str, list[str]]:
-    """The pack's types and the plugins' features add columns."""
-    rates: Cells = {}
+def _own_columns(study: Study, acoustics: bool) -> dict[str, list[str]]:
+    tables = {table: list(columns) for table, columns in (COLUMNS | SPEAKER_COLUMNS).items()}
+    if any(batch.corrector for batch in study.batches):
+        for table, columns in REVIEW_COLUMNS.items():
+            tables[table] += columns
+    # The pack's types and the plugins' features add columns.
+    varying: Cells = {}
     features: set[str] = set()
-    for result in results:
-        rates |= varying_cells(result)
+    for result in (result for batch in study.batches for result in batch.batch.results()):
+        varying |= varying_cells(result)
         features.update(name for word in result.words for name in word.features)
-    added = {"recordings.csv": list(rates), "words.csv": sorted(features)}
-    of_review = REVIEW_COLUMNS if is_corrected else {}
-    return {table: [*columns, *of_review.get(table, ()), *added.get(table, ())] for table, columns in COLUMNS.items()}
+    tables["recordings.csv"] += varying
+    tables["words.csv"] += sorted(features)
+    if acoustics:
+        tables["vowels.csv"] = [*tables["phones.csv"], *VOWEL_COLUMNS]
+        tables["speaker_scores.csv"] += RHYTHM_COLUMNS
+    return tables
 
 
-def _extra_names(extras: Iterable[Mapping[str, str]], own_columns: Iterable[Sequence[str]]) -> dict[str, str]:
+def _extra_names(headers: Iterable[str], own_columns: Iterable[Sequence[str]]) -> dict[str, str]:
     """Each of the corpus's columns, with the one name that it has in all tables."""
     own = {column for columns in own_columns for column in columns}
-    names = {column: column for cells in extras for column in cells}
+    names = {column: column for column in headers}
     for column in [column for column in names if column in own]:
         free = column
         while free in own or free in names.values():
@@ -88,31 +99,46 @@ def _extra_names(extras: Iterable[Mapping[str, str]], own_columns: Iterable[Sequ
     return names
 
 
-def _recordings(batch: Batch, corrector: Corrector) -> Iterator[tuple[str, str | None, Iterable[tuple[str, Cells]]]]:
-    """Each recording's id, speaker and rows, in the order of the ids, whatever order they were assessed in."""
-    sites = StoredSites(batch.folder)
-    failures = {failure.id: failure for failure in batch.failures()}
+def _teachers_cells(batch: StudyBatch, recording: str) -> Cells:
+    if not batch.corrector:
+        return {}
+    view = batch.corrector.about(batch.speaker_of[recording])
+    return {"teacher_level": view.level, "grade": view.grade}
+
+
+def _write_recordings(study: Study, batch: StudyBatch, tables: _Tables) -> None:
+    """In the order of the ids, whatever order they were assessed in."""
     without_sites = 0
-    with (batch.folder / RESULTS_FILE).open("rb") as lines:
-        offsets: dict[str, int] = {}
-        offset = 0
-        for line in lines:
-            if line.strip():
-                offsets[parse_result(line).id or f"result {len(offsets) + 1}"] = offset
-            offset += len(line)
-        for name in sorted(offsets.keys() | failures.keys()):
-            if name in offsets:
-                lines.seek(offsets[name])
-                result = parse_result(lines.readline())
-                without_sites += not sites.has(result)
-                yield name, result.speaker, result_rows(corrector(sites.restore(result)))
-            else:
-                yield name, failures[name].speaker, [("recordings.csv", failure_row(failures[name]))]
+    for name in track(sorted(batch.speaker_of), f"Exporting {batch.name}"):
+        if name in batch.offsets:
+            result = batch.result(name)
+            without_sites += not batch.sites.has(result)
+            rows = result_rows(batch.corrector(batch.sites.restore(result)))
+        else:
+            rows = iter([("recordings.csv", failure_row(batch.failures[name]))])
+        keys = whose(study.person(batch, name), batch.name) | {"id": name} | _teachers_cells(batch, name)
+        tables.write(rows, keys, study.cells(batch, name))
     if without_sites:
         say(
             f"sites.csv has only the flagged sites of {without_sites} recordings, whose other sites were not stored, "
             "as by release 0.1.0; run capl batch again for all of them"
         )
+
+
+def _write_speakers(study: Study, tables: _Tables, charts: VowelCharts | None, ceiling: int | None) -> None:
+    for samples in track(study.speakers(), "Pooling speakers"):
+        for sample in samples:
+            keys = whose(sample.person, sample.batch.name) | _teachers_cells(sample.batch, sample.recordings[0])
+            keys |= rhythm(sample.counted) if charts else {}
+            tables.write(speaker_rows(sample), keys, study.shared_cells(sample))
+        if charts:
+            vowels = measure_vowels(samples, ceiling)
+            for (sample, name), own in groupby(vowels, lambda vowel: (vowel.sample, vowel.recording)):
+                keys = whose(sample.person, sample.batch.name) | {"id": name}
+                tables.write((("vowels.csv", vowel.cells) for vowel in own), keys, study.cells(sample.batch, name))
+            charts.add_speaker(samples[0].speaker, vowels)
+    if charts:
+        charts.finish()
 
 
 def _written(cell: object) -> object:
