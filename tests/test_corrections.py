@@ -1,6 +1,7 @@
 """A teacher's corrections: their file, what follows from them, and their use as labels."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -25,8 +26,9 @@ from reviews import (
 
 from capl.core.errors import CaplError
 from capl.core.result import Reason
-from capl.core.stored import Batch
+from capl.core.stored import STUDENTS_FILE, Batch
 from capl.core.stored_sites import results_with_sites
+from capl.core.students import Student
 from capl.corpus.transcribed import PhoneLabel, read_transcribed
 from capl.corrections.agreement import reviewers_agreement
 from capl.corrections.apply import Corrector
@@ -241,6 +243,26 @@ def test_pages_and_gradebook_follow_and_keep_capls_verdict_beside(tmp_path, batc
         assert sentence in text_of(page)
     assert MARKUP not in page.read_text("utf-8") and "words corrected: 1" in text_of(out / "index.html")
     assert "teacher" not in text_of(student_page(out, "Ben"))
+
+
+def test_the_mean_at_a_students_level_follows_the_teachers(tmp_path, batch, session, plugins):
+    means = []
+    for level in (1, 5):
+        session.note("Aki", "level", level)
+        out = write_report(Course("", read_weeks([batch], plugins, None), "en"), tmp_path / "out").parent
+        means.append(int(re.search(r'<b style="left: (\d+)%', student_page(out, "Aki").read_text("utf-8"))[1]))
+    assert means[0] > means[1]
+
+
+def test_a_student_who_handed_nothing_in_can_be_given_a_comment(tmp_path, batch, plugins):
+    (batch / STUDENTS_FILE).write_text("".join(Student(name, True).to_json() + "\n" for name in ("Aki", "Ben", "Cho")))
+    session = session_of(batch)
+    assert [own["name"] for own in session.students()] == ["Aki", "Ben", "Cho"]
+    session.note("Cho", "comment", "Please hand it in.")
+    assert session.student("Cho")["comment"] == "Please hand it in."
+    out = write_report(Course("", read_weeks([batch], plugins, None), "en"), tmp_path / "out").parent
+    assert "Please hand it in." in text_of(student_page(out, "Cho"))
+    assert gradebook(out)["Cho"]["results comment"] == "Please hand it in."
 
 
 def test_exported_labels_are_only_what_was_answered_and_the_benchmark_reads_them(tmp_path, batch, session, dictionary):

@@ -12,6 +12,8 @@ from conftest import LEARNER, NATIVE
 from courses import MARKUP, TEXT, failure, gradebook, homework, student_page, text_of, with_audio, write_week
 
 from capl.core.errors import CaplError
+from capl.core.stored import STUDENTS_FILE
+from capl.core.students import Student
 from capl.core.summary import Rate
 from capl.report import classroom
 from capl.report.course import read_weeks, week_names
@@ -45,7 +47,7 @@ def test_a_change_is_real_only_when_the_counts_support_it(term, plugins):
     assert aki.rates["ja.r-l"].change.verdict == "better"
     assert progress_of(weeks[::-1], ["Aki"]).rates["ja.r-l"].change.verdict == "worse"
     assert ben.figures.pop("completeness").change.verdict is None
-    assert {trend.change.verdict for trend in (*ben.rates.values(), *ben.figures.values())} == {"unclear"}
+    assert {trend.change.verdict for trend in (ben.rates["ja.r-l"], *ben.figures.values())} == {"unclear"}
     assert cho.compared is None and cho.figures["pronunciation"].values[1] is None
 
 
@@ -57,6 +59,40 @@ def test_the_class_does_not_improve_by_its_weakest_staying_away(tmp_path, plugin
     assert (progress.students, change.verdict, change.before) == (3, "unclear", change.after)
 
 
+def test_one_recording_a_week_can_show_a_change_in_delivery(tmp_path, plugins):
+    def verdicts(before, after, words):
+        (result,) = homework("Aki", 0, 1)
+        weeks = []
+        for name, score in (("1", before), ("2", after)):
+            fluency, prosody = replace(result.fluency, score=score, words=words), replace(result.prosody, score=score)
+            weeks.append(write_week(tmp_path / name, [replace(result, fluency=fluency, prosody=prosody)]))
+        figures = progress_of(read_weeks(weeks, plugins, None), ["Aki"]).figures
+        assert figures["level"].change.verdict == "untested"  # eight words are too few
+        return {figures[measure].change.verdict for measure in ("fluency", "prosody")}
+
+    assert (verdicts(76, 88, 69), verdicts(88, 76, 69)) == ({"better"}, {"worse"})
+    assert verdicts(76, 80, 69) == verdicts(76, 88, 8) == {"unclear"}
+
+
+def test_a_missing_or_short_first_week_hides_no_later_change(tmp_path, report, plugins):
+    names = ["Aki", "Ben", "Cho", "Dai"]
+    weeks = [write_week(tmp_path / "week1", homework("Aki", 1, 1))]
+    for week, wrong in (("week2", 8), ("week3", 0)):
+        weeks.append(write_week(tmp_path / week, [own for name in names for own in homework(name, wrong)]))
+    read = read_weeks(weeks, plugins, None)
+    for students in (["Aki"], ["Ben"], names):
+        progress = progress_of(read, students)
+        assert progress.students == len(students) and progress.rates["ja.r-l"].change.verdict == "better"
+    assert "The change is from week2 to week3" in text_of(student_page(report(*weeks), "Aki"))
+
+
+def test_a_student_who_left_the_class_list_is_not_absent(term, report):
+    for week, names in zip(term, (["Aki", "Ben", "Cho", "Dai"], ["Aki", "Ben", "Dai"]), strict=True):
+        (week / STUDENTS_FILE).write_text("".join(Student(name, True).to_json() + "\n" for name in names))
+    shown = text_of(report(*term) / "index.html")
+    assert "Cho not on the class list Dai No homework this week" in shown and "Students: 3" in shown
+
+
 def test_chance_seldom_looks_like_a_change():
     rng = np.random.default_rng(0)
 
@@ -65,8 +101,8 @@ def test_chance_seldom_looks_like_a_change():
         return [tuple(Rate(int(errors), sites) for errors in rng.binomial(sites, rng.uniform(0, 0.6), 2))]
 
     students = [rate_verdicts({str(error): unchanged() for error in range(20)}) for _ in range(300)]
-    assert np.mean([set(verdicts.values()) != {"unclear"} for verdicts in students]) <= 0.05
-    assert rate_verdicts({"a": [(Rate(2, 2), Rate(0, 2))]}) == {"a": "unclear"}
+    assert np.mean([bool({"better", "worse"} & set(verdicts.values())) for verdicts in students]) <= 0.05
+    assert rate_verdicts({"a": [(Rate(2, 2), Rate(0, 2))]}) == {"a": "untested"}
 
 
 def test_the_gradebook_has_a_row_for_each_speaker_and_blanks_for_missing_homework(term, report):

@@ -169,6 +169,30 @@ def test_what_a_word_sounds_like_follows_all_its_errors(show):
     assert "like “" not in show(with_errors("Light it now.", as_r, (2, "ZH", 0.9, "serious", None), **reasons))
 
 
+@both
+def test_slight_errors_make_no_other_word(show):
+    shown = show(with_errors("With it now.", (1, "IY", 0.9, "slight", None), (2, "D", 0.9, "slight", None)))
+    assert "/ɪ/ said as /i/" in shown and "weed" not in shown
+
+
+@both
+def test_a_possible_error_only_may_make_another_word(show):
+    assert "it may sound like “right”" in show(with_errors("Light it now.", (0, "R", 0.35, "serious", "right")))
+
+
+@both
+def test_a_clear_word_is_not_blamed_whatever_its_word_model_said(show):
+    shown = show(with_errors("Scoop it.", score=99, intelligibility=0.2, reasons=(Reason("similar", None, "coop"),)))
+    assert "“coop”" not in shown and "20% of" not in shown and "not said clearly" not in shown
+
+
+@pytest.mark.parametrize(("share", "said"), [(0.499, "45%"), (0.5, "50%"), (0.01, "5%")])
+def test_a_marked_word_is_missed_by_most(share, said):
+    result = with_errors("Light it now.", (2, "D", 0.9, "slight", None), intelligibility=share)
+    shown = text_of(page_of(result))
+    assert f"About {said} of listeners" in shown and ("only slight errors" in shown) == (share >= 0.5)
+
+
 def test_a_serious_error_is_not_called_harmless():
     def panel(severity):
         result = with_errors("Light it now.", (0, "R", 0.9, severity, None), intelligibility=0.99)

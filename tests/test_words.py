@@ -186,6 +186,16 @@ def test_an_error_lowers_the_share_and_a_marked_word_says_why(said):
     assert bool(light.reasons) == (light.intelligibility < 0.5)
 
 
+def test_a_word_that_was_said_well_is_not_marked_however_low_its_prediction(monkeypatch):
+    monkeypatch.setattr(WordModel, "predict", lambda _, rows: np.full(len(rows), 0.2))
+    result = make_result(SENTENCE)
+    words = [
+        replace(word, errors=(), score=score) for word, score in zip(result.words, (99, 90, 75, *[99] * 4), strict=True)
+    ]
+    found = deaf_pipeline().analysis(WordAnalysis)(make_reading(SENTENCE), replace(result, words=tuple(words))).words
+    assert [(word.intelligibility < 0.5, bool(word.reasons)) for word in found[:3]] == [(0, 0), (0, 0), (1, 1)]
+
+
 @pytest.mark.parametrize(("status", "kinds"), [("replaced", ["replaced"]), ("skipped", []), ("unspoken", [])])
 def test_a_word_that_was_not_read(status, kinds):
     result = make_result(SENTENCE)

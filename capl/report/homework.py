@@ -63,20 +63,20 @@ class Homework:
     @cached_property
     def summary(self) -> SpeakerSummary | None:
         """None where every recording failed."""
-        return self._summary(self.results)
+        return self._summary(self.results, self.teacher.level)
 
     @cached_property
     def own_summary(self) -> SpeakerSummary | None:
         """capl's, without the corrections."""
-        if not any(own.reviewed.answers for own in self.counted):
+        if not self.is_reviewed:
             return self.summary
         return self._summary([own.part(own.reviewed.original) for own in self.counted])
 
-    def _summary(self, results: Sequence[Assessment]) -> SpeakerSummary | None:
+    def _summary(self, results: Sequence[Assessment], level: float | None = None) -> SpeakerSummary | None:
         tally = Tally()
         for result in results:
             tally.add(result)
-        return self.diagnoser.summary(self.speaker, tally) if results else None
+        return self.diagnoser.summary(self.speaker, tally, level) if results else None
 
     @property
     def is_reviewed(self) -> bool:

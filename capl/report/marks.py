@@ -4,15 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from capl.analysis.stored_words import pronunciation_of
+from capl.analysis.words.reasons import MARKED
 from capl.core.phones import to_ipa
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.core.summary import Rate
-from capl.packs.pack import OTHER, STRESS
-from capl.text.vocabulary import everyday_word
-from capl.text.word_classes import is_function_word
+from capl.packs.pack import OTHER
 
-MAY_BE_MISSED = 0.5  # a predicted share of listeners below this is marked
 SHOWN_PRIORITIES = 3
 
 _LEGEND = ("serious", "wrong", "slight", "doubtful", "missable", "unsure", "replaced", "skipped", "unheard", "unspoken")
@@ -37,7 +34,7 @@ def serious_first(errors: Iterable[SiteResult]) -> list[SiteResult]:
 
 
 def may_be_missed(word: WordResult) -> bool:
-    return word.status == "read" and word.intelligibility is not None and word.intelligibility < MAY_BE_MISSED
+    return word.status == "read" and word.intelligibility is not None and word.intelligibility < MARKED
 
 
 def mark_of(word: WordResult) -> str:
@@ -53,22 +50,6 @@ def marks_in(words: Sequence[WordResult]) -> list[str]:
     """The marks that a legend must explain."""
     used = {*map(mark_of, words), *(["missable"] if any(map(may_be_missed, words)) else [])}
     return [mark for mark in _LEGEND if mark in used]
-
-
-def changed_sounds(word: WordResult) -> list[SiteResult]:
-    return [error for error in word.errors if error.type != STRESS]
-
-
-def sounds_like(word: WordResult, accent: str) -> str | None:
-    """The other word that all its errors together make of it. An error's `makes_word` knows only of that error."""
-    errors = changed_sounds(word)
-    if len(errors) < 2:
-        return errors[0].makes_word if errors else None
-    spoken = pronunciation_of(word, accent)
-    if spoken.in_us_phones() != spoken.phones:  # the vocabulary is listed in US phones
-        return None
-    other = everyday_word(word.with_errors(), unlike=word.text.lower())
-    return None if not other or is_function_word(other) else other  # its weak forms would match many a slip
 
 
 def is_spelled_out(word: WordResult) -> bool:
@@ -128,10 +109,16 @@ class Finding:
     times: int = 0
 
 
-def findings(results: Iterable[Assessment], *marks: str) -> list[Finding]:
-    """The words with one of these marks, each way of saying one only once, the most frequent and worst first."""
+def findings(results: Iterable[Assessment], heading: str) -> list[Finding]:
+    """The words under a heading, each way of saying one only once, the most frequent and worst first."""
     found: dict[tuple, Finding] = {}
-    for word in (word for result in results for word in result.words if mark_of(word) in marks):
+    for word in (word for result in results for word in result.words if _heading(word) == heading):
         changes = tuple((error.phone, error.heard, error.stressed) for error in word.errors)
         found.setdefault((word.text.lower(), word.status, changes), Finding(word)).times += 1
     return sorted(found.values(), key=lambda finding: (-finding.times, finding.word.score or 0))
+
+
+def _heading(word: WordResult) -> str:
+    """A word that most listeners may miss is not filed away, however small its errors."""
+    mark = mark_of(word)
+    return "serious" if mark in ("wrong", "replaced") or (word.errors and may_be_missed(word)) else mark

@@ -24,6 +24,7 @@ from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
 from capl.report import account, delivery, graded, marks, rounding
+from capl.report.homework import Homework
 from capl.report.notation import accent_name
 from capl.report.plot import Plot, plot_recording
 from capl.report.refusals import failure_reasons, refusal_text
@@ -57,6 +58,7 @@ def environment() -> Environment:
         "student_key": lambda name: safe_name(name or ""),  # by which `capl forget` finds a student on a page
     }
     made.tests |= {"missable": marks.may_be_missed, "serious": marks.is_serious}
+    made.tests["listed"] = lambda name, week: week.lists(name)
     made.globals |= {"running_text": running_text, "refusal_text": refusal_text, "failure_reasons": failure_reasons}
     made.globals |= {"marks": marks, "delivery": delivery, "account": account, "graded": graded}
     return made
@@ -143,6 +145,7 @@ def learner_page(
     say: Wording,
     template: str = "learner.html",
     voice: Voice | None = None,
+    homework: Homework | None = None,
     **values: Any,
 ) -> str:
     """One learner's report on all these recordings together. With `voice`, the words to practise can be heard."""
@@ -150,7 +153,8 @@ def learner_page(
     tally = Tally()
     for result in results:
         tally.add(result)
-    summary = diagnoser.summary(results[0].speaker, tally)
+    level = homework.teacher.level if homework else None
+    summary = diagnoser.summary(results[0].speaker, tally, level)
     cards = [_card(priority, results) for priority in summary.priorities[: marks.SHOWN_PRIORITIES]]
     to_practise: dict[str, str | None] = {word: None for card in cards for pair in card.pairs for word in pair}
     to_practise |= {word: card.phones.get(word) for card in cards for word in card.words}
@@ -163,6 +167,7 @@ def learner_page(
         summary=summary,
         cards=cards,
         clips={word: voice(word, phones) for word, phones in to_practise.items()} if voice else {},
-        means=diagnoser.level_rates(tally),
-        **{"homework": None, "uncounted": (), "audio_left_out": False} | values,
+        means=diagnoser.level_rates(tally, level),
+        homework=homework,
+        **{"uncounted": (), "audio_left_out": False} | values,
     )

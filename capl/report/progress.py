@@ -1,21 +1,34 @@
-"""A student's or the class's figures over the weeks, and what changed from the first to the latest."""
+"""A student's or the class's figures over the weeks, and what changed from each student's first to their latest."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
 from statistics import fmean
+from typing import NamedTuple
 
+from capl.core.inference import Difference, between, mean_change
 from capl.core.stored import StoredFailure
 from capl.core.summary import Rate
 from capl.report.course import Week
-from capl.report.evidence import Verdict, class_verdict, level_verdict, mean_verdict, rate_verdicts
+from capl.report.evidence import Verdict, delivery_margin, figure_verdict, rate_verdicts
 from capl.report.homework import Homework, Name
 from capl.report.marks import errors_made
 
 MEASURES = ("level", "pronunciation", "completeness", "fluency", "prosody")
 
-Pair = tuple[Homework, Homework]  # one student's, before and after
+Figure = Callable[[Homework], float | None]
 
 _NO_SITES = Rate(0, 0)
+
+
+class Pair(NamedTuple):
+    """Two weeks of one student that can be compared."""
+
+    before: Homework
+    after: Homework
+    weeks: tuple[Week, Week]
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class Change:
     before: float
     after: float
     verdict: Verdict | None  # how much was read is a fact, and needs no test
+    weeks: tuple[Week, Week] | None  # None where they differ among the students
 
 
 @dataclass(frozen=True)
@@ -36,31 +50,64 @@ class Trend:
 class Progress:
     figures: dict[str, Trend]  # by measure
     rates: dict[str, Trend]  # by error type, for the errors that were made
-    compared: tuple[Week, Week] | None
-    students: int  # who were assessed in both of those weeks
+    compared: tuple[Week, Week] | None  # if they are the same for all the students
+    students: int  # who have two weeks to compare
     texts_differ: bool
     poor: list[int]  # for each week, how many of the students recorded with noise or echo
     widened: bool  # whether that made the tests stricter
     failed: list[list[StoredFailure]]  # for each week that has no figures, why
 
+    @property
+    def has_untested(self) -> bool:
+        return any(own.change and own.change.verdict == "untested" for own in (self.figures | self.rates).values())
+
 
 def progress_of(weeks: Sequence[Week], students: Sequence[Name]) -> Progress:
-    """Of one student, or of several together. A change rests only on those who did both weeks."""
+    """Of one student, or of several together. Each is compared only with themselves."""
     handed_in = [[week.homework[name] for name in students if name in week.assessed] for week in weeks]
-    compared = _weeks_to_compare(weeks, students)
-    first, last = (week.assessed for week in compared) if compared else ({}, {})
-    pairs = [(first[name], last[name]) for name in students if name in first and name in last]
-    pairs = [(before, after) for before, after in pairs if before.diagnoser.pack.l1 == after.diagnoser.pack.l1]
-    figures = {
-        measure: Trend([_mean(own, measure) for own in handed_in], _figure_change(pairs, measure, len(students) == 1))
-        for measure in MEASURES
-    }
-    known = {measure: trend for measure, trend in figures.items() if any(v is not None for v in trend.values)}
-    texts_differ = any(_texts(before) != _texts(after) for before, after in pairs)
+    choices = _comparable(weeks, students)
+    figures = {}
+    for measure in MEASURES:
+        figure = partial(Homework.figure, measure=measure)
+        if any(value is not None for value in (values := [_mean(own, figure) for own in handed_in])):
+            pairs = _chosen(choices, figure, by_one_judge=measure == "level")
+            figures[measure] = Trend(values, _change(pairs, figure, _verdict(pairs, measure, len(students) == 1)))
+    pairs = _chosen(choices, lambda _: 0)
+    texts_differ = any(_texts(pair.before) != _texts(pair.after) for pair in pairs)
     poor = [sum(bool(own.poor) for own in week) for week in handed_in]
     failed = [[] if own else _failures(week, students) for week, own in zip(weeks, handed_in, strict=True)]
-    rates = _rate_trends(handed_in, pairs)
-    return Progress(known, rates, compared if pairs else None, len(pairs), texts_differ, poor, _poor(pairs) > 0, failed)
+    rates = _rate_trends(handed_in, choices, _poor(pairs))
+    return Progress(figures, rates, _weeks(pairs), len(pairs), texts_differ, poor, _poor(pairs) > 0, failed)
+
+
+def _comparable(weeks: Sequence[Week], students: Sequence[Name]) -> list[list[Pair]]:
+    """Each student's pairs of weeks, on the latest scale that has any. The latest come first, and then the longest."""
+    spans = [span for span in combinations(weeks, 2) if span[0].scale == span[1].scale]
+    spans.sort(key=lambda span: -weeks.index(span[1]))
+    choices = [[pair for span in spans if (pair := _pair(name, *span))] for name in students]
+    latest = max((own[0].weeks[1] for own in choices if own), key=weeks.index, default=None)
+    return [[pair for pair in own if latest and pair.weeks[1].scale == latest.scale] for own in choices]
+
+
+def _pair(name: Name, first: Week, last: Week) -> Pair | None:
+    before, after = first.assessed.get(name), last.assessed.get(name)
+    is_alike = before and after and before.diagnoser.pack.l1 == after.diagnoser.pack.l1
+    return Pair(before, after, (first, last)) if before and after and is_alike else None
+
+
+def _chosen(choices: Sequence[Sequence[Pair]], figure: Figure, by_one_judge: bool = False) -> list[Pair]:
+    """One for each student. A week that lacks the figure, or is too short to judge, does not hide the others."""
+
+    def is_fair(pair: Pair) -> bool:
+        judges = {not own.teacher.level for own in pair[:2]}
+        return not (pair.before.too_short or pair.after.too_short or (by_one_judge and len(judges) > 1))
+
+    known = [[pair for pair in own if None not in map(figure, pair[:2])] for own in choices]
+    return [next(filter(is_fair, own), own[0]) for own in known if own]
+
+
+def _weeks(pairs: Sequence[Pair]) -> tuple[Week, Week] | None:
+    return pairs[0].weeks if len({pair.weeks for pair in pairs}) == 1 else None
 
 
 def _failures(week: Week, students: Sequence[Name]) -> list[StoredFailure]:
@@ -68,85 +115,82 @@ def _failures(week: Week, students: Sequence[Name]) -> list[StoredFailure]:
 
 
 def _poor(pairs: Sequence[Pair]) -> float:
-    return fmean(max(before.poor, after.poor) for before, after in pairs) if pairs else 0
-
-
-def _weeks_to_compare(weeks: Sequence[Week], students: Sequence[Name]) -> tuple[Week, Week] | None:
-    """The latest week, and the first that has the same models and some of the same students."""
-    done = [(week, own) for week in weeks if (own := week.assessed.keys() & set(students))]
-    if not done:
-        return None
-    last, latest_students = done[-1]
-    return next(((week, last) for week, own in done[:-1] if week.scale == last.scale and own & latest_students), None)
+    return fmean(max(pair.before.poor, pair.after.poor) for pair in pairs) if pairs else 0
 
 
 def _texts(homework: Homework) -> set[str]:
     return {" ".join(result.text.split()) for result in homework.results if not result.transcribed}
 
 
-def _mean(homework: Sequence[Homework], measure: str) -> float | None:
-    values = [value for own in homework if (value := own.figure(measure)) is not None]
+def _mean(homework: Sequence[Homework], figure: Figure) -> float | None:
+    values = [value for own in homework if (value := figure(own)) is not None]
     return fmean(values) if values else None
 
 
-def _figure_change(pairs: Sequence[Pair], measure: str, alone: bool) -> Change | None:
-    figures = [(before.figure(measure), after.figure(measure)) for before, after in pairs]
-    known = [(before, after) for before, after in figures if before is not None and after is not None]
-    if not known:
+def _change(pairs: Sequence[Pair], figure: Figure, verdict: Verdict | None, sign: int = 1) -> Change | None:
+    """`sign` is that of a change for the better."""
+    before, after = _mean([pair.before for pair in pairs], figure), _mean([pair.after for pair in pairs], figure)
+    if before is None or after is None:
         return None
-    before, after = (fmean(values) for values in zip(*known, strict=True))
-    if measure == "completeness":
-        return Change(before, after, None)
-    changes = [new - old for old, new in known]
-    verdict = _own_verdict(*pairs[0], measure) if alone else class_verdict(measure, changes, _poor(pairs))
-    # A reading's score is not just the mean of its words', so it can move against them.
-    return Change(before, after, verdict if (verdict == "better") == (after > before) else "unclear")
+    # A figure is not just the mean of what was tested, such as the words' scores, so it can move against that.
+    is_against = verdict in ("better", "worse") and (verdict == "better") != (sign * after > sign * before)
+    return Change(before, after, "unclear" if is_against else verdict, _weeks(pairs))
 
 
-def _own_verdict(before: Homework, after: Homework, measure: str) -> Verdict:
-    poor = _poor([(before, after)])
-    if measure != "level":
-        return mean_verdict(measure, _scores_behind(before, measure), _scores_behind(after, measure), poor)
-    if before.teacher.level and after.teacher.level:  # the teacher's own judgement, which needs no test
-        gain = after.teacher.level - before.teacher.level
-        return "better" if gain > 0 else "worse" if gain else "unclear"
-    if before.level and after.level and not any(own.too_short or own.teacher.level for own in (before, after)):
-        return level_verdict(before.level, after.level, poor)
-    return "unclear"
-
-
-def _scores_behind(homework: Homework, measure: str) -> list[float]:
-    """The words' scores for pronunciation, and the recordings' for fluency and prosody."""
-    if measure == "pronunciation":
-        parts = [word for result in homework.results for word in result.words]
+def _verdict(pairs: Sequence[Pair], measure: str, alone: bool) -> Verdict | None:
+    if measure == "completeness" or not pairs:
+        return None
+    gains = [(pair.after.figure(measure) or 0) - (pair.before.figure(measure) or 0) for pair in pairs]
+    before, after, _ = pairs[0]
+    if not alone:
+        change = mean_change(gains)
+    elif measure == "level" and before.teacher.level and after.teacher.level:  # their judgement needs no test
+        return figure_verdict(measure, Difference(gains[0], 0))
+    elif measure == "pronunciation":
+        change = between(_word_scores(before), _word_scores(after))
     else:
-        parts = [getattr(result, measure) for result in homework.results]
-    return [part.score for part in parts if part and part.score is not None]
+        first, last = _margin(before, measure), _margin(after, measure)
+        change = Difference(gains[0], math.hypot(first, last)) if first and last else None
+    return figure_verdict(measure, change, _poor(pairs))
+
+
+def _word_scores(homework: Homework) -> list[float]:
+    return [word.score for result in homework.results for word in result.words if word.score is not None]
+
+
+def _margin(homework: Homework, measure: str) -> float | None:
+    """A figure's standard error. A level's posterior is wider, but most of that is the same in every week."""
+    if measure == "level":
+        return None if not homework.level or homework.too_short or homework.teacher.level else homework.level.margin
+    words = sum(result.fluency.words for result in homework.results if result.fluency and getattr(result, measure))
+    return delivery_margin(homework.figure(measure) or 0, words) if words else None
 
 
 def _rate(homework: Homework, name: str) -> Rate:
     return homework.summary.error_rates.get(name, _NO_SITES) if homework.summary else _NO_SITES
 
 
+def _estimate(name: str) -> Figure:
+    return lambda homework: _rate(homework, name).rate
+
+
 def pooled_rate(homework: Sequence[Homework], name: str) -> Rate:
+    """All the students' counts, and the mean of their rates."""
     rates = [_rate(own, name) for own in homework]
-    return Rate(sum(rate.errors for rate in rates), sum(rate.sites for rate in rates))
+    errors, sites = sum(rate.errors for rate in rates), sum(rate.sites for rate in rates)
+    return Rate(errors, sites, rate=_mean(homework, _estimate(name)))
 
 
-def _rate_trends(handed_in: Sequence[Sequence[Homework]], pairs: Sequence[Pair]) -> dict[str, Trend]:
+def _rate_trends(
+    handed_in: Sequence[Sequence[Homework]], choices: Sequence[Sequence[Pair]], poor: float
+) -> dict[str, Trend]:
     everyone = [own for week in handed_in for own in week]
     types = dict.fromkeys(name for own in everyone if own.summary for name in own.summary.error_rates)
     made = errors_made({name: pooled_rate(everyone, name) for name in types})
-    rates = {name: [(_rate(old, name), _rate(new, name)) for old, new in pairs] for name in made}
-    verdicts = rate_verdicts(rates, _poor(pairs))
+    pairs = {name: _chosen(choices, _estimate(name)) for name in made}
+    counts = {name: [(_rate(old, name), _rate(new, name)) for old, new, _ in pairs[name]] for name in made}
     trends = {}
-    for name in made:
-        counts = [pooled_rate(week, name) for week in handed_in]
-        before, after = (_share(pooled_rate([pair[side] for pair in pairs], name)) for side in (0, 1))
-        change = None if before is None or after is None else Change(before, after, verdicts[name])
-        trends[name] = Trend([_share(rate) for rate in counts], change, counts)
+    for name, verdict in rate_verdicts(counts, poor).items():
+        weekly = [pooled_rate(week, name) for week in handed_in]
+        trends[name] = Trend([own.rate for own in weekly], _change(pairs[name], _estimate(name), verdict, -1), weekly)
     return trends
-
-
-def _share(rate: Rate) -> float | None:
-    return rate.errors / rate.sites if rate.sites else None

@@ -9,8 +9,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from capl.analysis.words.script import ScriptCheck, ScriptWord, SheetEntry
+from capl.report.account import reason_text
 from capl.report.pages import render
-from capl.report.reasons import reason_text
 from capl.report.rounding import percent
 from capl.report.terminal import plain, table
 from capl.report.wording import Wording

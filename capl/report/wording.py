@@ -6,12 +6,13 @@ from functools import cached_property
 
 from capl.analysis.level.diagnosis import LEAST_COMPLETENESS, NEARLY_COMPLETE
 from capl.analysis.level.wording import LEVEL_DESCRIPTIONS
+from capl.analysis.words.reasons import changed_sounds
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.result import SiteResult, WordResult
 from capl.core.summary import Level, Rate
 from capl.packs.pack import STRESS, Pack
-from capl.report.marks import changed_sounds, is_doubtful, spell_stress
+from capl.report.marks import is_doubtful, spell_stress
 from capl.report.notation import accent_name, change_symbols
 from capl.report.rounding import chances, shown, whole_level
 
@@ -119,12 +120,8 @@ class Wording:
         return [short] * (level.needs_more_reading and not level.partial)
 
     def verdict(self, name: str) -> str:
-        return {"better": self("better"), "worse": self("worse"), "unclear": self("no clear change")}[name]
-
-    def listeners(self, share: float) -> str:
-        if share >= 0.95:
-            return self("Nearly all listeners would get it")
-        return self("About {share} of listeners would get it", share=f"{round(share * 20) / 20:.0%}")
+        tested = {"better": self("better"), "worse": self("worse"), "unclear": self("no clear change")}
+        return tested.get(name, self("not tested"))
 
     def incomplete(self, completeness: float | None) -> str | None:
         if completeness is None or completeness >= NEARLY_COMPLETE:
@@ -145,7 +142,8 @@ class Wording:
         """What an error did to the word, and the word that it became if nothing else went wrong."""
         change = self.bare_change(error, word)
         if error.makes_word and len(changed_sounds(word)) < 2:
-            change += self(": it sounds like “{word}”", word=error.makes_word)
+            sure, possible = self(": it sounds like “{word}”"), self(": it may sound like “{word}”")
+            change += (sure if error.sure else possible).replace("{word}", error.makes_word)
         return self("perhaps {change}", change=change) if is_doubtful(error) and error.type != STRESS else change
 
     def bare_change(self, error: SiteResult, word: WordResult) -> str:

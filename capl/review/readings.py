@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from capl.analysis.level.stored import StoredDiagnosers
+from capl.analysis.takes import in_natural_order
 from capl.audio.decoding import encode, load_audio
 from capl.core.errors import CaplError
 from capl.core.files import digest
@@ -57,7 +58,7 @@ def _samples(audio: Path, _digest: str | None, offset: float, duration: float) -
 @dataclass(frozen=True)
 class Readings:
     all: Sequence[Reading]
-    students: dict[Name, list[Reading]]  # one whose recordings all failed has none
+    students: dict[Name, list[Reading]]  # one who handed nothing in, or whose recordings all failed, has none
     questions: Sequence[Question]  # the same for every reviewer, so that their answers can be compared
 
     @classmethod
@@ -74,6 +75,8 @@ class Readings:
             ]
             for name, handed_in in homework.items()
         }
+        listed = [name for name, student in contents.students.items() if student.on_roster]
+        students = {name: students.get(name, []) for name in sorted({*students, *listed}, key=in_natural_order)}
         readings = [reading for own in students.values() for reading in own]
         if not (playable := [reading for reading in readings if reading.audio]):
             raise CaplError(f"{folder} has no assessed recording that can still be played; run capl batch again")

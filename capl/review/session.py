@@ -11,7 +11,7 @@ from capl.core.result import Assessment, WordResult
 from capl.core.stored import FAILURES_FILE, RESULTS_FILE, STUDENTS_FILE
 from capl.corrections.apply import TeachersView
 from capl.corrections.entries import Answer, Entry, Note, Offer, Transcript, Undo, reading_key
-from capl.corrections.log import Corrections, append_entry, read_entries
+from capl.corrections.log import Corrections, append_entry
 from capl.corrections.words import corrected_word, is_about, is_all_right, kind_of, standing, status_of
 from capl.packs.hooks import Plugins
 from capl.report.homework import Name
@@ -55,7 +55,7 @@ class Session:
             return self._loaded[1]
 
     def _own(self) -> Corrections:
-        return Corrections(entry for entry in read_entries(self.folder) if entry.reviewer == self.reviewer)
+        return Corrections.read(self.folder, self.reviewer)
 
     def question(self, start: int = 0) -> View:
         """The first one from `start` on that has no answer. Those that were passed over come round again."""

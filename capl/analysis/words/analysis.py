@@ -5,10 +5,12 @@ from dataclasses import replace
 from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis, Setup
 from capl.analysis.words.model import VERY_UNINTELLIGIBLE, WordModel
-from capl.analysis.words.reasons import MARKED, spoken_reasons
+from capl.analysis.words.reasons import CLEAR, MARKED, spoken_reasons
 from capl.core.result import Assessment, WordResult
 from capl.models.folder import WORDS, require_fit
 from capl.packs.extractors import Utterance, UtteranceWord, extract_features
+
+_POINTS_PER_SHARE = 40  # how fast a score lifts the least share, from 0 at a score of 70 to three quarters at 100
 
 
 def spoken_utterance(reading: AlignedReading, result: Assessment) -> tuple[list[int], Utterance]:
@@ -33,13 +35,6 @@ def _load_model(setup: Setup) -> WordModel | None:
     return model
 
 
-def _share_of_listeners(word: WordResult, predicted: float | None) -> float | None:
-    if predicted is None or word.status in ("skipped", "unheard"):
-        return None
-    # Whatever the context suggests, listeners hear the word that was said.
-    return min(predicted, VERY_UNINTELLIGIBLE / 2) if word.status == "replaced" else predicted
-
-
 class WordAnalysis(Analysis):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -57,8 +52,20 @@ class WordAnalysis(Analysis):
         predicted = self.model.predict(features).round(3).tolist() if self.model else [None] * len(features)
         words = list(result.words)
         for place, index in enumerate(indices):
-            share = _share_of_listeners(words[index], predicted[place])
-            reasons = spoken_reasons(utterance.words, place) if share is not None and share < MARKED else ()
+            share = self._share_of_listeners(words[index], predicted[place])
+            reasons = (
+                spoken_reasons(utterance.words, place, result.accent) if share is not None and share < MARKED else ()
+            )
             shown = {name: value for name, value in features[place].items() if name.split(".")[0] in self._reported}
             words[index] = replace(words[index], intelligibility=share, reasons=reasons, features=shown)
         return replace(result, words=tuple(words))
+
+    def _share_of_listeners(self, word: WordResult, predicted: float | None) -> float | None:
+        if predicted is None or word.status in ("skipped", "unheard"):
+            return None
+        if word.status == "replaced":  # whatever the context suggests, listeners hear the word that was said
+            return min(predicted, VERY_UNINTELLIGIBLE / 2)
+        if word.errors or word.score is None or self.setup.options.words_model:
+            return predicted
+        # Policy: capl's own model learned from machines, which miss a rare word however well it is said.
+        return max(predicted, round(MARKED + (word.score - CLEAR) / _POINTS_PER_SHARE, 3))

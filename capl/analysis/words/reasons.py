@@ -3,20 +3,22 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from capl.core.result import Reason, WordResult
+from capl.analysis.stored_words import pronunciation_of
+from capl.core.result import Reason, SiteResult, WordResult
 from capl.packs.extractors import Utterance, UtteranceWord
+from capl.packs.pack import STRESS
 from capl.packs.sites import Form
 from capl.packs.traps import rivals, traps
 from capl.text.ngrams import ngram_score
-from capl.text.vocabulary import EVERYDAY
+from capl.text.vocabulary import EVERYDAY, everyday_word, known_words
 from capl.text.word_classes import is_function_word
 
 MARKED = 0.5  # a word is marked below this share of listeners
+CLEAR = 90  # policy: with this score and no error, a word was said as well as natives say theirs
 
 _LONG_CLUSTER = 3
 _MOST_TRAPS = 2
 _MOST_ERRORS = 2
-_UNCLEAR = 90  # a word score
 _CLOSE = -3.0  # the log-likelihood ratio from which a word sounds close to its rival
 _UNEXPECTED = -4.0  # log10 probability after the two words before
 
@@ -31,39 +33,64 @@ def _text_reasons(words: Sequence[UtteranceWord], index: int) -> Iterator[Reason
         yield Reason("unexpected")
 
 
-def _error_reasons(word: WordResult) -> Iterator[Reason]:
-    for error in sorted(word.errors, key=lambda e: (not e.makes_word, e.severity != "serious", -e.probability)):
-        if error.makes_word:
-            yield Reason("other_word", error.type, heard_as=error.makes_word)
-        else:
-            yield Reason("mispronounced", error.type)
+def is_clear(word: WordResult) -> bool:
+    return word.status == "read" and not word.errors and (word.score or 0) >= CLEAR
+
+
+def changed_sounds(word: WordResult) -> list[SiteResult]:
+    return [error for error in word.errors if error.type != STRESS]
+
+
+def sounds_like(word: WordResult, accent: str) -> str | None:
+    """The other word that all its errors together make of it. An error's `makes_word` knows only of that error.
+
+    Slight errors are those that a listener hears through, so they make none.
+    """
+    errors = changed_sounds(word)
+    if all(error.severity == "slight" for error in errors):
+        return None
+    if len(errors) == 1:
+        return errors[0].makes_word
+    spoken = pronunciation_of(word, accent)
+    if spoken.in_us_phones() != spoken.phones:  # the vocabulary is listed in US phones
+        return None
+    other = everyday_word(word.with_errors(), unlike=word.text.lower())
+    return None if not other or is_function_word(other) else other  # its weak forms would match many a slip
+
+
+def _error_reasons(word: WordResult, accent: str) -> Iterator[Reason]:
+    other = sounds_like(word, accent)
+    for error in sorted(word.errors, key=lambda e: (e.type == STRESS, e.severity != "serious", -e.probability)):
+        yield Reason("other_word" if other else "mispronounced", error.type, heard_as=other)
+        other = None
 
 
 def _closest_word(word: UtteranceWord) -> str | None:
     """An everyday word that fits the sound about as well, though no error was sure enough to report."""
+    homophones = {other for spoken in word.spoken for other in known_words(spoken.in_us_phones())}
     closeness = [
         (ratios[rival.position, rival.label], rival.word.spelling)
         for form, ratios in zip(word.forms, word.ratios, strict=True)
         for rival in rivals(form)
-        if rival.word.is_everyday
+        if rival.word.is_everyday and rival.word not in homophones
     ]
     ratio, spelling = max(closeness, default=(_CLOSE, None))
     return spelling if ratio > _CLOSE else None
 
 
-def spoken_reasons(words: Sequence[UtteranceWord], index: int) -> tuple[Reason, ...]:
+def spoken_reasons(words: Sequence[UtteranceWord], index: int, accent: str) -> tuple[Reason, ...]:
     """For a word that is marked. There is always one, and the most telling comes first."""
     word, result = words[index], words[index].result
     assert result
     if result.status == "replaced":
         return (Reason("replaced"),)
-    reasons = list(dict.fromkeys(_error_reasons(result)))[:_MOST_ERRORS]
-    from_text = list(_text_reasons(words, index))
-    if not reasons and (closest := _closest_word(word)):
-        reasons.append(Reason("similar", heard_as=closest))
-    if not reasons and (not from_text or (result.score or 0) < _UNCLEAR):
-        reasons.append(Reason("unclear"))
-    return (*reasons, *from_text)
+    from_text = tuple(_text_reasons(words, index))
+    if is_clear(result):
+        return from_text or (Reason("unexpected"),)
+    if result.errors:
+        return (*list(dict.fromkeys(_error_reasons(result, accent)))[:_MOST_ERRORS], *from_text)
+    closest = _closest_word(word)
+    return (Reason("similar" if closest else "unclear", heard_as=closest), *from_text)
 
 
 def _trap_reasons(word: UtteranceWord) -> list[Reason]:
