@@ -12,7 +12,7 @@ from praatio import textgrid
 
 from capl.core.delivery import Comment, Ending, Fluency, Pause, Prosody
 from capl.core.result import Reason, SiteResult, Span
-from capl.report import rounding, terminal
+from capl.report import notation, terminal
 from capl.report.marks import marked_letters
 from capl.report.pages import learner_page, make_take
 from capl.report.running import running_text
@@ -230,8 +230,8 @@ def test_the_accent_and_a_neutral_pack_are_named(show):
 def test_a_figure_is_rounded_in_one_way():
     level = replace(full_result().intelligibility, posterior=(0, 0, 0, 0.001, 0.999), low=5, high=5)
     say = Wording(deaf_pipeline().pack)
-    assert f"{rounding.chances(level.posterior)[4]}%" in say.certainty(level)
-    assert [*map(rounding.shown, (72.5, 73.5)), rounding.shown(3.45, "level")] == ["73", "74", "3.5"]
+    assert f"{notation.chances(level.posterior)[4]}%" in say.certainty(level)
+    assert [*map(notation.shown, (72.5, 73.5)), notation.shown(3.45, "level")] == ["73", "74", "3.5"]
     assert say.level(3.45) == say.level(3.5)
 
 

@@ -113,7 +113,11 @@ def test_a_word_that_was_not_read_has_no_sounds_to_answer_for(batch):
 
 def test_the_reviews_refusals_are_translated(plugins):
     paths = [*(ROOT / "capl/review").glob("*.py"), ROOT / "capl/batch/mending.py"]
-    messages = {own for path in paths for own in re.findall(r'CaplError\("([^"]+)"\)', path.read_text("utf-8"))}
+    messages = {
+        own
+        for path in paths
+        for own in re.findall(r'(?:CaplError\(|[A-Z] = )"([a-z][^"]+)"[)\n]', path.read_text("utf-8"))
+    }
     assert messages and not messages - plugins.pack("ja").interface["ja"].keys()
 
 

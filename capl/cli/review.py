@@ -81,7 +81,7 @@ def _export(folder: Path, output: Path) -> None:
 
 
 def _show_agreement(folder: Path, required: bool) -> None:
-    from capl.corrections.agreement import reviewers_agreement
+    from capl.corrections.labels import reviewers_agreement
 
     if pairs := reviewers_agreement(folder):
         columns = ("Reviewers", "Sounds", "Agreed", "Kappa", "Same wrong sound", "Students", "Levels apart")

@@ -1,10 +1,10 @@
-"""Words a reading's pauses, pace and intonation."""
+"""Words a reading as a whole: its pauses, pace and intonation, and which part of the recording was graded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from capl.core.delivery import Comment, Pause
-from capl.core.result import Assessment, WordResult
+from capl.core.result import Assessment, Span, WordResult
 from capl.report.wording import Wording
 
 PAUSE, MISPLACED_PAUSE = "|", "‖"
@@ -79,3 +79,41 @@ def _comment(comment: Comment, words: Sequence[WordResult], say: Wording) -> str
     if comment.kind == "should_rise":
         return say("Let your voice rise at the end of the question “{ending}”.", ending=ending)
     return say("Let your voice fall at the end of “{ending}”.", ending=ending)
+
+
+def times(spans: Iterable[Span]) -> str:
+    return ", ".join(f"{span.start:.1f}–{span.end:.1f} s" for span in spans)
+
+
+def other_speech(result: Assessment) -> list[Span]:
+    """What was said beside the text. Another reading of the text is not meant."""
+    return [
+        span
+        for span in result.extra
+        if not any(other.start <= (span.start + span.end) / 2 <= other.end for other in result.ungraded)
+    ]
+
+
+def graded_spans(result: Assessment) -> list[Span]:
+    """The runs of graded words that no ungraded speech interrupts."""
+    spans: list[Span] = []
+    for word in result.words:
+        if word.start is None or word.end is None or word.status == "unspoken":
+            continue
+        if spans and not any(spans[-1].end <= (own.start + own.end) / 2 <= word.start for own in result.ungraded):
+            spans[-1] = Span(spans[-1].start, word.end)
+        else:
+            spans.append(Span(word.start, word.end))
+    return spans
+
+
+def graded_part(result: Assessment, say: Wording) -> list[str]:
+    """Nothing where a whole reading was graded."""
+    sentences = [say("Only the lines of {role} were graded.", role=result.role)] if result.role else []
+    if result.transcribed:
+        sentences.append(say("This is a transcript of free speech. Grammar and content are not judged."))
+    if result.ungraded:
+        if not result.role:
+            sentences.append(say("Some of the text was read more than once, and its last whole reading was graded."))
+        sentences.append(say("The graded part: {times}.", times=times(graded_spans(result))))
+    return sentences

@@ -15,14 +15,9 @@ SHOWN_PRIORITIES = 3
 _LEGEND = ("serious", "wrong", "slight", "doubtful", "missable", "unsure", "replaced", "skipped", "unheard", "unspoken")
 
 
-def is_doubtful(error: SiteResult) -> bool:
-    """Worth a second look, though the sound was more likely right than wrong."""
-    return not error.sure
-
-
 def kind_of(error: SiteResult) -> str:
     """Results of schema 1 have no severity, and flag only the clearest errors."""
-    return "doubtful" if is_doubtful(error) else error.severity or "wrong"
+    return error.severity or "wrong" if error.sure else "doubtful"
 
 
 def is_serious(error: SiteResult) -> bool:

@@ -11,8 +11,8 @@ from capl.report.course import Week
 from capl.report.evidence import sure_rate
 from capl.report.homework import Homework
 from capl.report.marks import SHOWN_PRIORITIES, is_serious
+from capl.report.notation import whole_level
 from capl.report.progress import pooled_rate
-from capl.report.rounding import whole_level
 
 _HARDEST = 12
 _SHADES = (0.03, 0.08, 0.16, 0.3)  # the sure rates at which a cell gets darker

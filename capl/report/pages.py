@@ -23,7 +23,7 @@ from capl.core.stored import StoredFailure
 from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
-from capl.report import account, delivery, graded, marks, rounding
+from capl.report import account, delivery, graded, marks
 from capl.report.homework import Homework
 from capl.report.notation import accent_name
 from capl.report.plot import Plot, plot_recording
@@ -50,9 +50,9 @@ def environment() -> Environment:
     made.filters |= {
         "expected_ipa": marks.expected_ipa,
         "heard_ipa": marks.heard_ipa,
-        "percent": rounding.percent,
-        "shown": rounding.shown,
-        "chances": rounding.chances,
+        "percent": notation.percent,
+        "shown": notation.shown,
+        "chances": notation.chances,
         "accent_name": accent_name,
         "recording_name": recording_name,
         "student_key": lambda name: safe_name(name or ""),  # by which `capl forget` finds a student on a page

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from capl.analysis.words.script import ScriptCheck, ScriptWord, SheetEntry
 from capl.report.account import reason_text
+from capl.report.notation import percent
 from capl.report.pages import render
-from capl.report.rounding import percent
 from capl.report.terminal import plain, table
 from capl.report.wording import Wording
 

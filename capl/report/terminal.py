@@ -12,10 +12,19 @@ from rich.text import Text
 from capl.analysis.stored_words import pronunciation_score
 from capl.core.result import Assessment, WordResult
 from capl.report import account
-from capl.report.delivery import MISPLACED_PAUSE, PAUSE, arrows_by_word, delivery_advice, pace, pauses_by_word
-from capl.report.graded import graded_part, other_speech, times
+from capl.report.delivery import (
+    MISPLACED_PAUSE,
+    PAUSE,
+    arrows_by_word,
+    delivery_advice,
+    graded_part,
+    other_speech,
+    pace,
+    pauses_by_word,
+    times,
+)
 from capl.report.marks import SHOWN_PRIORITIES, expected_ipa, kind_of, mark_of, may_be_missed, serious_first
-from capl.report.rounding import shown
+from capl.report.notation import shown
 from capl.report.running import running_text
 from capl.report.wording import Wording
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from capl.core.delivery import Fluency, Prosody
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.packs.pack import STRESS
-from capl.report.graded import other_speech
+from capl.report.delivery import other_speech
 from capl.report.marks import is_doubtful, spell_stress
 from capl.report.notation import change_symbols
 

@@ -13,8 +13,7 @@ from capl.core.result import SiteResult, WordResult
 from capl.core.summary import Level, Rate
 from capl.packs.pack import STRESS, Pack
 from capl.report.marks import is_doubtful, spell_stress
-from capl.report.notation import accent_name, change_symbols
-from capl.report.rounding import chances, shown, whole_level
+from capl.report.notation import accent_name, chances, change_symbols, shown, whole_level
 
 ENGLISH = "en"
 NEUTRAL_L1 = "none"

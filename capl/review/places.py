@@ -1,14 +1,15 @@
 """The places in a word that a reviewer can answer for, and the answers that each one takes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from capl.analysis.stored_words import pronunciation_of
 from capl.core.phones import CONSONANTS, VOWELS
 from capl.core.result import SiteResult, WordResult
 from capl.corpus.transcribed import Verdict
-from capl.corrections.entries import Span, overlap
+from capl.corrections.entries import Answer, Span, overlap
+from capl.corrections.words import is_all_right, standing, status_of
 from capl.packs.pack import STRESS
 from capl.report.marks import spell_stress
 from capl.report.notation import symbols
@@ -45,6 +46,8 @@ class Place:
     marked: Choice | None  # what capl found wrong here
     others: list[Choice]  # what else may have gone wrong
     probability: float | None = None
+    answer: Choice | None = None  # the reviewer's
+    open: bool = True  # a word that was not read has no sounds to answer for
 
     @property
     def choices(self) -> list[Choice]:
@@ -58,10 +61,32 @@ class Place:
         ]
 
 
-def places_in(word: WordResult, say: Wording) -> list[Place]:
+def places_in(word: WordResult, answers: Sequence[Answer], say: Wording) -> list[Place]:
     """Its gaps and sounds in order, its stress, and the word as a whole. A skipped word has only the last."""
     heard = [*_sounds(word, say), *_stress(word, say)] if word.start is not None and word.phones else []
-    return [*heard, _whole_word(word, say)]
+    is_read = status_of(word, answers) == "read"
+    return [
+        replace(place, answer=_answer_at(place, word, standing(answers)), open=is_read or place.kind == "word")
+        for place in (*heard, _whole_word(word, say))
+    ]
+
+
+def place_at(places: Sequence[dict[str, Any]], kind: str, span: Span | None) -> int:
+    """The place with that span, or else the last one of the kind that starts before it, or else the whole word."""
+    fitting = (at for at, place in enumerate(places) if span and place["kind"] == kind and place["span"] <= span)
+    return max(fitting, default=len(places) - 1)
+
+
+def _answer_at(place: Place, word: WordResult, answers: Sequence[Answer]) -> Choice | None:
+    for answer in reversed(answers):
+        if is_all_right(answer):
+            is_outdated = place.kind == "word" and any(later.verdict == "wrong" for later in answers)
+            return None if is_outdated else place.choices[0]
+        if answer.kind == place.kind and (place.kind == "word" or answer.span_in(word) == place.span):
+            was_read = answer.kind == "word" and answer.verdict == "right"  # and no more: see `is_all_right`
+            given = Choice("wrong" if was_read else answer.verdict, answer.said, answer.stressed, answer.status)
+            return next((choice for choice in place.choices if choice == given), None)
+    return None
 
 
 def _sounds(word: WordResult, say: Wording) -> Iterator[Place]:

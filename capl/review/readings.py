@@ -26,6 +26,7 @@ from capl.report.contents import Contents, read_homework
 from capl.report.homework import Name
 
 _DECODED = 48  # recordings kept in memory, since the questions move among a whole class
+_CHANGED = "the batch has changed since this page was opened; reload the page"
 
 
 @dataclass(frozen=True)
@@ -90,4 +91,9 @@ class Readings:
         for reading in self.all:
             if reading.key == key:
                 return reading
-        raise CaplError("the batch has changed since this page was opened; reload the page")
+        raise CaplError(_CHANGED)
+
+    def of(self, student: Name) -> list[Reading]:
+        if student not in self.students:
+            raise CaplError(_CHANGED)
+        return self.students[student]

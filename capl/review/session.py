@@ -1,7 +1,8 @@
 """One reviewer's work on one batch. All that they did is in the corrections file, which is read anew each time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from threading import Lock
 from typing import Any, Literal
@@ -12,14 +13,14 @@ from capl.core.stored import FAILURES_FILE, RESULTS_FILE, STUDENTS_FILE
 from capl.corrections.apply import TeachersView
 from capl.corrections.entries import Answer, Entry, Note, Offer, Transcript, Undo, reading_key
 from capl.corrections.log import Corrections, append_entry
-from capl.corrections.words import corrected_word, is_about, is_all_right, kind_of, standing, status_of
+from capl.corrections.words import corrected_word, is_about, is_all_right, kind_of
 from capl.packs.hooks import Plugins
 from capl.report.homework import Name
 from capl.report.marks import mark_of
 from capl.report.pages import recording_name
 from capl.report.running import running_text
 from capl.report.wording import Wording
-from capl.review.places import Choice, Place, places_in
+from capl.review.places import Choice, place_at, places_in
 from capl.review.readings import Reading, Readings
 
 View = dict[str, Any]  # what the page is sent
@@ -73,17 +74,14 @@ class Session:
         position = next((position for position in waiting if position >= start), waiting[0])
         question = readings.questions[position]
         reading = readings.all[question.result]
-        view = self._word(reading, question.word, own)
+        view = self.word(reading.key, question.word)
         span = reading.result.words[question.word].span_of(question.site)
-        return counts | {"position": position, "word": view, "place": _place_at(view, kind_of(question.site), span)}
+        place = place_at(view["places"], kind_of(question.site), span)
+        return counts | {"position": position, "word": view, "place": place}
 
     def word(self, key: str, index: int) -> View:
-        return self._word(self.readings.find(key), index, self._own())
-
-    def _word(self, reading: Reading, index: int, own: Corrections) -> View:
+        reading, own = self.readings.find(key), self._own()
         result, word = reading.result, _answerable(reading, index)
-        answers = standing(own.answers(result).get(index, ()))
-        is_read = status_of(word, answers) == "read"
         near = running_text(result.text, result.words)[max(index - _AROUND, 0) : index + _AROUND + 1]
         times = [time for piece in near for time in (piece.word.start, piece.word.end) if time is not None]
         return {
@@ -96,21 +94,15 @@ class Session:
             ],
             "span": None if word.start is None else [word.start, word.end],
             "phrase": [min(times), max(times)] if times else None,
-            "places": [
-                asdict(place) | {"answer": _answer_at(place, word, answers), "open": is_read or place.kind == "word"}
-                for place in places_in(word, self.say)
-            ],
+            "places": list(map(asdict, places_in(word, own.answers(result).get(index, ()), self.say))),
         }
 
     def answer(self, key: str, index: int, place_index: int, choice: Choice, position: int | None) -> None:
         """`position` is that of the question on the page, if the word came up as one."""
         reading = self.readings.find(key)
         result, word = reading.result, _answerable(reading, index)
-        places = places_in(word, self.say)
-        if not 0 <= place_index < len(places):
-            raise CaplError(_NO_SUCH_ANSWER)
-        place = places[place_index]
-        if place.kind != "word" and status_of(word, self._own().answers(result).get(index, ())) != "read":
+        places = places_in(word, self._own().answers(result).get(index, ()), self.say)
+        if not 0 <= place_index < len(places) or not (place := places[place_index]).open:
             raise CaplError(_NO_SUCH_ANSWER)
         if choice.verdict != "wrong":
             choice = replace(place.choices[0], verdict=choice.verdict)
@@ -152,19 +144,12 @@ class Session:
 
     def student(self, student: Name) -> View:
         own = self._own()
-        readings = [self._text(reading, own) for reading in self._readings_of(student)]
+        readings = [self._text(reading, own) for reading in self.readings.of(student)]
         notes = asdict(TeachersView.of(self._notes(own).get(student, ())))
         return {"student": student, "name": self._name(student), "readings": readings, **notes}
 
     def _notes(self, corrections: Corrections) -> dict[Name, list[Note]]:
-        return corrections.notes_by_speaker(
-            reading.result for own in self.readings.students.values() for reading in own
-        )
-
-    def _readings_of(self, name: Name) -> list[Reading]:
-        if name not in self.readings.students:
-            raise CaplError("the batch has changed since this page was opened; reload the page")
-        return self.readings.students[name]
+        return corrections.notes_by_speaker(own.result for own in chain(*self.readings.students.values()))
 
     def _text(self, reading: Reading, own: Corrections) -> View:
         result, answers = reading.result, own.answers(reading.result)
@@ -181,10 +166,8 @@ class Session:
     def mend(self, key: str, text: str) -> None:
         """A text that capl refuses is not saved."""
         result = (reading := self.readings.find(key)).result
-        if not result.transcribed:
-            raise CaplError("only free speech has a transcript")
-        if not text.strip():
-            raise CaplError("the transcript is empty", "text_empty")
+        if not result.transcribed or not text.strip():
+            raise CaplError("only free speech has a transcript, and it cannot be empty")
         self._assess_again(reading, text)
         entry = Transcript(
             reviewer=self.reviewer, speaker=result.speaker, id=result.id, reading=reading_key(result), text=text
@@ -197,7 +180,7 @@ class Session:
 
     def note(self, student: Name, kind: NoteKind, value: float | str | None, replaces: str | None = None) -> str:
         """Returns its key. A text is saved while it is typed, and each part `replaces` the one before."""
-        readings = tuple(reading_key(reading.result) for reading in self._readings_of(student))
+        readings = tuple(reading_key(reading.result) for reading in self.readings.of(student))
         note = Note(reviewer=self.reviewer, speaker=student, kind=kind, readings=readings, value=value)
         append_entry(self.folder, note)
         if earlier := next((entry for entry in self._own().history if entry.key == replaces), None):
@@ -211,54 +194,41 @@ class Session:
         """Takes back the reviewer's latest entry that the page can show, and says what and where it was."""
         own = self._own()
         for entry in reversed(own.history):
-            if isinstance(entry, Note):
-                undone = self._undo_note(entry)
-            else:
-                undone = self._undo_answer(entry, own) if isinstance(entry, Answer) else self._undo_transcript(entry)
-            if undone:
-                return undone
+            if undone := self._undo_note(entry) if isinstance(entry, Note) else self._undo_in_reading(entry, own):
+                said = self.say("Undone for {name}: {what}", name=self._name(undone["student"]), what=undone["what"])
+                return undone | {"undone": said}
         return {"undone": None}
 
     def _undo_note(self, note: Note) -> View | None:
-        owners = self._notes(Corrections([replace(note, value="")]))  # one that clears a field has an owner too
-        for student in owners.keys() & self.readings.students.keys():
-            self._take_back(note)
-            field = {"level": self.say("Level"), "grade": self.say("Grade"), "comment": self.say("Comment")}[note.kind]
-            value = f"{note.value:g}" if isinstance(note.value, float) else note.value
-            what = f"{field} “{value}”" if value else self.say("{field} cleared", field=field)
-            return self._undone(student, what) | {"field": note.kind}
-        return None
+        as_if_filled = Corrections([replace(note, value="")])  # one that clears a field can be undone too
+        if note.speaker not in self.readings.students or not self._notes(as_if_filled):
+            return None
+        self._take_back(note)
+        field = {"level": self.say("Level"), "grade": self.say("Grade"), "comment": self.say("Comment")}[note.kind]
+        value = f"{note.value:g}" if isinstance(note.value, float) else note.value
+        what = f"{field} “{value}”" if value else self.say("{field} cleared", field=field)
+        return {"student": note.speaker, "what": what, "field": note.kind}
 
-    def _undo_answer(self, answer: Answer, own: Corrections) -> View | None:
-        for reading in self.readings.all:
-            for index in (index for index, given in own.answers(reading.result).items() if answer in given):
-                self._take_back(answer)
-                word, view = reading.result.words[index], self.word(reading.key, index)
-                place, position = (
-                    _place_at(view, answer.kind, answer.span_in(word)),
-                    self._asked_as(reading, index, answer),
-                )
-                undone = self._undone(view["student"], self.say("your answer on “{word}”", word=word.text))
-                return undone | {"word": view, "place": place, "position": position}
-        return None
-
-    def _undo_transcript(self, entry: Transcript) -> View | None:
-        for reading in (own for own in self.readings.all if reading_key(own.result) == entry.reading):
-            undone = self._undone(reading.result.speaker, self.say("Transcript")) | {"field": reading.key}
+    def _undo_in_reading(self, entry: Answer | Transcript, own: Corrections) -> View | None:
+        same = [reading for reading in self.readings.all if reading_key(reading.result) == entry.reading]
+        if not (reading := max(same, key=lambda reading: reading.result.speaker == entry.speaker, default=None)):
+            return None
+        undone: View = {"student": reading.result.speaker}
+        if isinstance(entry, Transcript):
             self._take_back(entry)
             self._assess_again(reading, Corrections.read(self.folder).transcripts.get(entry.reading))
-            return undone
-        return None
-
-    def _undone(self, student: Name, what: str) -> View:
-        return {
-            "undone": self.say("Undone for {name}: {what}", name=self._name(student), what=what),
-            "student": student,
+            return undone | {"what": self.say("Transcript"), "field": reading.key}
+        if (index := next((at for at, given in own.answers(reading.result).items() if entry in given), None)) is None:
+            return None
+        self._take_back(entry)
+        word, view = reading.result.words[index], self.word(reading.key, index)
+        positions = range(len(self.readings.questions))
+        return undone | {
+            "what": self.say("your answer on “{word}”", word=word.text),
+            "word": view,
+            "place": place_at(view["places"], entry.kind, entry.span_in(word)),
+            "position": next((at for at in positions if self._offer(reading, index, entry, at) != "own"), None),
         }
-
-    def _asked_as(self, reading: Reading, index: int, answer: Answer) -> int | None:
-        positions = range(len(self.readings.questions)) if answer.offer != "own" else ()
-        return next((at for at in positions if self._offer(reading, index, answer, at) != "own"), None)
 
 
 def _answerable(reading: Reading, index: int) -> WordResult:
@@ -266,21 +236,3 @@ def _answerable(reading: Reading, index: int) -> WordResult:
     if not 0 <= index < len(words) or words[index].status not in _ANSWERABLE:
         raise CaplError(_NO_SUCH_ANSWER)
     return words[index]
-
-
-def _place_at(view: View, kind: str, span: tuple[int, int] | None) -> int:
-    """The place with that span, or else the last one of the kind that starts before it, or else the whole word."""
-    places = [(at, place["span"]) for at, place in enumerate(view["places"]) if place["kind"] == kind and place["open"]]
-    return next((at for at, own in reversed(places) if span and own <= span), len(view["places"]) - 1)
-
-
-def _answer_at(place: Place, word: WordResult, answers: Sequence[Answer]) -> View | None:
-    for answer in reversed(answers):
-        if is_all_right(answer):
-            is_outdated = place.kind == "word" and any(later.verdict == "wrong" for later in answers)
-            return None if is_outdated else asdict(place.choices[0])
-        if answer.kind == place.kind and (place.kind == "word" or answer.span_in(word) == place.span):
-            was_read = answer.kind == "word" and answer.verdict == "right"  # and no more: see `is_all_right`
-            given = Choice("wrong" if was_read else answer.verdict, answer.said, answer.stressed, answer.status)
-            return next((asdict(choice) for choice in place.choices if choice == given), None)
-    return None
