@@ -3,7 +3,7 @@
 from capl.analysis.words.reasons import changed_sounds, is_clear, sounds_like
 from capl.core.result import Reason, WordResult
 from capl.packs.pack import OTHER
-from capl.report.marks import is_doubtful, is_serious, may_be_missed
+from capl.report.marks import is_serious, may_be_missed
 from capl.report.notation import symbols
 from capl.report.wording import Wording
 
@@ -23,7 +23,7 @@ def altogether(word: WordResult, say: Wording) -> str | None:
     errors = changed_sounds(word)
     if len(errors) < 2 or not (other := sounds_like(word, say.accent)):
         return None
-    if any(map(is_doubtful, errors)):
+    if not all(error.sure for error in errors):
         return say("Altogether it may sound like “{word}”.", word=other)
     return say("Altogether it sounds like “{word}”.", word=other)
 

@@ -23,9 +23,8 @@ from capl.core.stored import StoredFailure
 from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
-from capl.report import account, delivery, graded, marks
+from capl.report import account, delivery, marks, notation
 from capl.report.homework import Homework
-from capl.report.notation import accent_name
 from capl.report.plot import Plot, plot_recording
 from capl.report.refusals import failure_reasons, refusal_text
 from capl.report.running import running_text
@@ -53,14 +52,14 @@ def environment() -> Environment:
         "percent": notation.percent,
         "shown": notation.shown,
         "chances": notation.chances,
-        "accent_name": accent_name,
+        "accent_name": notation.accent_name,
         "recording_name": recording_name,
         "student_key": lambda name: safe_name(name or ""),  # by which `capl forget` finds a student on a page
     }
     made.tests |= {"missable": marks.may_be_missed, "serious": marks.is_serious}
     made.tests["listed"] = lambda name, week: week.lists(name)
     made.globals |= {"running_text": running_text, "refusal_text": refusal_text, "failure_reasons": failure_reasons}
-    made.globals |= {"marks": marks, "delivery": delivery, "account": account, "graded": graded}
+    made.globals |= {"marks": marks, "delivery": delivery, "account": account}
     return made
 
 

@@ -8,7 +8,7 @@ from capl.core.delivery import Fluency, Prosody
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.packs.pack import STRESS
 from capl.report.delivery import other_speech
-from capl.report.marks import is_doubtful, spell_stress
+from capl.report.marks import spell_stress
 from capl.report.notation import change_symbols
 
 Interval = tuple[float | None, float | None, str]
@@ -33,7 +33,7 @@ def _error(error: SiteResult, word: WordResult, accent: str) -> Interval:
         change = f"{spell_stress(word, error.phone)} → {spell_stress(word, error.stressed)}"
     else:
         change = " → ".join(sounds or "∅" for sounds in change_symbols(error, word, accent))
-    remarks = ", ".join(filter(None, (error.severity, "doubtful" * is_doubtful(error))))
+    remarks = ", ".join(filter(None, (error.severity, "doubtful" * (not error.sure))))
     return error.start, error.end, f"{error.type}: {change}" + (f" ({remarks})" if remarks else "")
 
 

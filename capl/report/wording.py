@@ -12,7 +12,7 @@ from capl.core.options import DEFAULT_ACCENT
 from capl.core.result import SiteResult, WordResult
 from capl.core.summary import Level, Rate
 from capl.packs.pack import STRESS, Pack
-from capl.report.marks import is_doubtful, spell_stress
+from capl.report.marks import spell_stress
 from capl.report.notation import accent_name, chances, change_symbols, shown, whole_level
 
 ENGLISH = "en"
@@ -143,12 +143,12 @@ class Wording:
         if error.makes_word and len(changed_sounds(word)) < 2:
             sure, possible = self(": it sounds like “{word}”"), self(": it may sound like “{word}”")
             change += (sure if error.sure else possible).replace("{word}", error.makes_word)
-        return self("perhaps {change}", change=change) if is_doubtful(error) and error.type != STRESS else change
+        return change if error.sure or error.type == STRESS else self("perhaps {change}", change=change)
 
     def bare_change(self, error: SiteResult, word: WordResult) -> str:
         if error.type == STRESS:
             right, said = spell_stress(word, error.phone), spell_stress(word, error.stressed)
-            if is_doubtful(error):
+            if not error.sure:
                 return self("say {right}; perhaps it was {said}", right=right, said=said)
             return self("say {right}, not {said}", right=right, said=said)
         expected, heard = change_symbols(error, word, self.accent)
