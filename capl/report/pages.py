@@ -24,7 +24,6 @@ from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
 from capl.report import account, delivery, marks, notation
-from capl.report.homework import Homework
 from capl.report.plot import Plot, plot_recording
 from capl.report.refusals import failure_reasons, refusal_text
 from capl.report.running import running_text
@@ -144,7 +143,6 @@ def learner_page(
     say: Wording,
     template: str = "learner.html",
     voice: Voice | None = None,
-    homework: Homework | None = None,
     **values: Any,
 ) -> str:
     """One learner's report on all these recordings together. With `voice`, the words to practise can be heard."""
@@ -152,7 +150,7 @@ def learner_page(
     tally = Tally()
     for result in results:
         tally.add(result)
-    level = homework.teacher.level if homework else None
+    level = values["homework"].teacher.level if "homework" in values else None
     summary = diagnoser.summary(results[0].speaker, tally, level)
     cards = [_card(priority, results) for priority in summary.priorities[: marks.SHOWN_PRIORITIES]]
     to_practise: dict[str, str | None] = {word: None for card in cards for pair in card.pairs for word in pair}
@@ -167,6 +165,5 @@ def learner_page(
         cards=cards,
         clips={word: voice(word, phones) for word, phones in to_practise.items()} if voice else {},
         means=diagnoser.level_rates(tally, level),
-        homework=homework,
-        **{"uncounted": (), "audio_left_out": False} | values,
+        **{"homework": None, "uncounted": (), "audio_left_out": False} | values,
     )

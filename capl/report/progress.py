@@ -69,7 +69,8 @@ def progress_of(weeks: Sequence[Week], students: Sequence[Name]) -> Progress:
     figures = {}
     for measure in MEASURES:
         figure = partial(Homework.figure, measure=measure)
-        if any(value is not None for value in (values := [_mean(own, figure) for own in handed_in])):
+        values = [_mean(own, figure) for own in handed_in]
+        if any(value is not None for value in values):
             pairs = _chosen(choices, figure, by_one_judge=measure == "level")
             figures[measure] = Trend(values, _change(pairs, figure, _verdict(pairs, measure, len(students) == 1)))
     pairs = _chosen(choices, lambda _: 0)
