@@ -8,12 +8,13 @@ from courses import failure, gradebook, homework, student_page, text_of, write_w
 from factories import deaf_pipeline, make_result
 
 from capl.analysis.takes import counted_results, counted_words
+from capl.core.inference import between
 from capl.core.result import RecordingConditions
 from capl.core.stored import STUDENTS_FILE, Student
 from capl.core.summary import Rate
 from capl.report.classroom import Course, write_report
 from capl.report.course import read_weeks
-from capl.report.evidence import mean_verdict, rate_verdicts
+from capl.report.evidence import figure_verdict, rate_verdicts
 from capl.report.progress import progress_of
 
 PASSAGE = "The old man walked along the road, and then he sat down under a tree to eat his lunch."
@@ -162,7 +163,7 @@ def test_a_poor_room_needs_a_larger_change():
     assert rate_verdicts(none, 1)["a"] == "better"
     before = [60, 70, 80] * 30
     gains = [
-        mean_verdict("pronunciation", before, [own + gain for own in before], poor)
+        figure_verdict("pronunciation", between(before, [own + gain for own in before]), poor)
         for gain, poor in ((8, 0), (8, 1), (20, 1))
     ]
     assert gains == ["better", "unclear", "better"]

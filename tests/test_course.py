@@ -18,7 +18,7 @@ from capl.core.summary import Rate
 from capl.report import classroom
 from capl.report.course import read_weeks, week_names
 from capl.report.evidence import rate_verdicts
-from capl.report.overview import shade
+from capl.report.marks import shade
 from capl.report.progress import progress_of
 
 GONE = "The recording is gone"
@@ -132,9 +132,10 @@ def test_week_names():
         week_names([Path("a"), Path("b/../a")])
 
 
-def test_shading_follows_the_evidence():
-    assert shade(Rate(1, 1)) == 0
-    assert shade(Rate(2, 2)) < shade(Rate(30, 100)) < shade(Rate(60, 100))
+def test_a_habit_is_shaded_and_a_slip_is_paler(tmp_path, plugins):
+    (week,) = read_weeks([write_week(tmp_path, homework("Aki", 8) + homework("Ben", 1) + homework("Cho", 0))], plugins, None)
+    aki, ben, cho = (shade(own.summary.error_rates["ja.r-l"]) for own in week.homework.values())
+    assert aki > ben >= cho == 0
 
 
 def test_a_short_reading_is_marked(tmp_path, report):

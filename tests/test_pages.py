@@ -165,7 +165,7 @@ def test_the_handout_prints_its_bars_and_sounds_and_no_panel(page, report, tmp_p
 def test_the_overview_prints_every_column(page, report, tmp_path):
     page.goto((report / "index.html").as_uri())
     _, text = on_paper(page, tmp_path)
-    assert text.count("37%7/19") >= len(deaf_pipeline().pack.types)
+    assert text.count("(7/19)") >= len(deaf_pipeline().pack.types)
     assert all(f"week{number:02}" in text for number in range(1, 14))
     page.emulate_media(media="print")
     page.set_viewport_size({"width": round((210 - 2 * 14) / 25.4 * 96), "height": 1000})

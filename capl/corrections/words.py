@@ -64,9 +64,9 @@ def _with_full_marks(word: WordResult, answers: Sequence[Answer]) -> WordResult:
     return replace(word, phones=phones, score=100.0 if is_faultless else word.score)
 
 
-def marks_of(word: WordResult) -> tuple[str, frozenset[tuple[Span, str | None, int | None]]]:
+def marks_of(word: WordResult) -> tuple[str, set[tuple]]:
     """What a reader of the page is told of a word, whatever the probabilities."""
-    return word.status, frozenset((word.span_of(error), error.heard, error.stressed) for error in word.errors)
+    return word.status, {(word.span_of(own), own.heard, own.identified, own.stressed) for own in word.errors}
 
 
 def is_about(answer: Answer, word: WordResult, site: SiteResult) -> bool:
@@ -107,7 +107,7 @@ def _sound_error(
     same_place = sorted((site for site in here if word.span_of(site) == span), key=lambda site: not site.severity)
     same = [site for site in same_place if site.heard == answer.said]
     if same and same[0].severity:
-        return replace(same[0], probability=1.0)
+        return replace(same[0], probability=1.0, identified=True)
     change = Variant(*span, tuple((answer.said or "").split()))
     # Only a type with a site here may name it, or a rate could have more errors than sites.
     possible = [own for own in pack.errors if any(site.type == own.type for site in same_place)]

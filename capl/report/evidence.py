@@ -1,4 +1,4 @@
-"""Whether the counts support a change, and how high a rate surely is."""
+"""Whether the figures support a change."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,17 +21,6 @@ _POOR_ROOM = {"level": 0.25, "pronunciation": 5.0, "fluency": 5.0, "prosody": 5.
 _POOR_ROOM_ERRORS = 0.25  # the same, as a share of the errors that are counted
 # Between one learner's readings, a fluency or intonation score s over n words has this variance times s(100 - s) / n.
 _DELIVERY_VARIANCE = 0.15
-_DOUBTED_SITES = 6
-_Z = 1.96
-
-
-def sure_rate(rate: Rate) -> float:
-    """Wilson's lower bound, with a few more sites counted as right, so that 1 of 1 stays far below 30 of 100."""
-    if rate.errors < 2:
-        return 0
-    sites = rate.sites + _DOUBTED_SITES
-    spread = _Z * math.sqrt(rate.errors * max(0, 1 - rate.errors / sites) + _Z**2 / 4)
-    return (rate.errors + _Z**2 / 2 - spread) / (sites + _Z**2)
 
 
 def rate_verdicts(rates: Mapping[str, RatePairs], poor: float = 0) -> dict[str, Verdict]:

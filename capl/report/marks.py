@@ -12,6 +12,7 @@ from capl.packs.pack import OTHER
 
 SHOWN_PRIORITIES = 3
 
+_SHADES = (0.03, 0.08, 0.16, 0.3)
 _LEGEND = ("serious", "wrong", "slight", "doubtful", "missable", "unsure", "replaced", "skipped", "unheard", "unspoken")
 
 
@@ -53,9 +54,14 @@ def is_spelled_out(word: WordResult) -> bool:
 
 
 def errors_made(rates: Mapping[str, Rate]) -> dict[str, Rate]:
-    """The commonest first, and the sounds that no pattern names last."""
-    made = [(name, rate) for name, rate in rates.items() if rate.errors and rate.sites]
-    return dict(sorted(made, key=lambda item: (item[0] == OTHER, -item[1].errors)))
+    """Those with a mark or a sure rate, the commonest first, and the sounds that no pattern names last."""
+    made = [(name, rate) for name, rate in rates.items() if rate.sites and (rate.errors or shade(rate))]
+    return dict(sorted(made, key=lambda item: (item[0] == OTHER, -(item[1].rate or 0))))
+
+
+def shade(rate: Rate) -> int:
+    """From 0 to 4, by how high the rate surely is."""
+    return sum((rate.low or 0) >= step for step in _SHADES)
 
 
 def marked_letters(word: WordResult) -> list[tuple[str, bool]]:

@@ -6,16 +6,14 @@ from dataclasses import dataclass, field
 
 from capl.core.result import Assessment
 from capl.core.summary import Rate
-from capl.packs.pack import OTHER, Pack
+from capl.packs.pack import Pack
 from capl.report.course import Week
-from capl.report.evidence import sure_rate
 from capl.report.homework import Homework
-from capl.report.marks import SHOWN_PRIORITIES, is_serious
+from capl.report.marks import SHOWN_PRIORITIES, is_serious, shade  # noqa: F401
 from capl.report.notation import whole_level
-from capl.report.progress import pooled_rate
+from capl.report.progress import pooled_rates
 
 _HARDEST = 12
-_SHADES = (0.03, 0.08, 0.16, 0.3)  # the sure rates at which a cell gets darker
 
 
 @dataclass
@@ -56,7 +54,7 @@ def class_priorities(week: Week) -> list[tuple[str, list[str | None]]]:
 
 @dataclass(frozen=True)
 class PackRates:
-    """The students who were assessed with one pack, and the errors that they made, the most surely frequent first."""
+    """The students who were assessed with one pack, and the errors that they made, the commonest first."""
 
     pack: Pack
     students: list[Homework]
@@ -67,10 +65,8 @@ def class_rates(week: Week) -> list[PackRates]:
     groups = []
     for pack in week.packs:
         students = [homework for homework in week.assessed.values() if homework.diagnoser.pack.l1 == pack.l1]
-        rates = {name: pooled_rate(students, name) for name in pack.types}
-        if made := [(name, rate) for name, rate in rates.items() if rate.errors]:
-            ranked = sorted(made, key=lambda item: (item[0] == OTHER, -sure_rate(item[1])))
-            groups.append(PackRates(pack, students, dict(ranked)))
+        if rates := pooled_rates(students):
+            groups.append(PackRates(pack, students, rates))
     return groups
 
 
@@ -79,8 +75,3 @@ def level_counts(week: Week) -> list[int]:
     scores = [own.figure("level") for own in week.homework.values() if not own.too_short]
     levels = Counter(whole_level(score) for score in scores if score)
     return [levels[level] for level in range(1, 6)]
-
-
-def shade(rate: Rate) -> int:
-    """From 0 to 4, by the evidence that the rate is high."""
-    return sum(sure_rate(rate) >= step for step in _SHADES)

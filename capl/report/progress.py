@@ -11,6 +11,7 @@ from typing import NamedTuple
 from capl.core.inference import Difference, between, mean_change
 from capl.core.stored import StoredFailure
 from capl.core.summary import Rate
+from capl.packs.pack import OTHER
 from capl.report.course import Week
 from capl.report.evidence import Verdict, delivery_margin, figure_verdict, rate_verdicts
 from capl.report.homework import Homework, Name
@@ -175,23 +176,28 @@ def _estimate(name: str) -> Figure:
     return lambda homework: _rate(homework, name).rate
 
 
-def pooled_rate(homework: Sequence[Homework], name: str) -> Rate:
+def _pooled(homework: Sequence[Homework], name: str) -> Rate:
     """All the students' counts, and the mean of their rates."""
     rates = [_rate(own, name) for own in homework]
     errors, sites = sum(rate.errors for rate in rates), sum(rate.sites for rate in rates)
     return Rate(errors, sites, rate=_mean(homework, _estimate(name)))
 
 
+def pooled_rates(homework: Sequence[Homework]) -> dict[str, Rate]:
+    """Of the errors that any of them made, the commonest first, and the sounds that no pattern names last."""
+    made = dict.fromkeys(name for own in homework if own.summary for name in errors_made(own.summary.error_rates))
+    rates = {name: _pooled(homework, name) for name in made}
+    return dict(sorted(rates.items(), key=lambda item: (item[0] == OTHER, -(item[1].rate or 0))))
+
+
 def _rate_trends(
     handed_in: Sequence[Sequence[Homework]], choices: Sequence[Sequence[Pair]], poor: float
 ) -> dict[str, Trend]:
-    everyone = [own for week in handed_in for own in week]
-    types = dict.fromkeys(name for own in everyone if own.summary for name in own.summary.error_rates)
-    made = errors_made({name: pooled_rate(everyone, name) for name in types})
+    made = pooled_rates([own for week in handed_in for own in week])
     pairs = {name: _chosen(choices, _estimate(name)) for name in made}
     counts = {name: [(_rate(old, name), _rate(new, name)) for old, new, _ in pairs[name]] for name in made}
     trends = {}
     for name, verdict in rate_verdicts(counts, poor).items():
-        weekly = [pooled_rate(week, name) for week in handed_in]
+        weekly = [_pooled(week, name) for week in handed_in]
         trends[name] = Trend([own.rate for own in weekly], _change(pairs[name], _estimate(name), verdict, -1), weekly)
     return trends

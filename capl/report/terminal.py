@@ -11,6 +11,7 @@ from rich.text import Text
 
 from capl.analysis.stored_words import pronunciation_score
 from capl.core.result import Assessment, WordResult
+from capl.core.summary import Rate
 from capl.report import account
 from capl.report.delivery import (
     MISPLACED_PAUSE,
@@ -23,8 +24,8 @@ from capl.report.delivery import (
     pauses_by_word,
     times,
 )
-from capl.report.marks import SHOWN_PRIORITIES, expected_ipa, kind_of, mark_of, may_be_missed, serious_first
-from capl.report.notation import shown
+from capl.report.marks import SHOWN_PRIORITIES, errors_made, expected_ipa, kind_of, mark_of, may_be_missed, serious_first
+from capl.report.notation import percent, shown
 from capl.report.running import running_text
 from capl.report.wording import Wording
 
@@ -102,12 +103,14 @@ def _delivery(result: Assessment, say: Wording) -> Iterator[RenderableType]:
 
 
 def _rates(result: Assessment, say: Wording) -> RenderableType:
-    rows = [
-        [plain(name, "bold" if rate.errors else "dim"), f"{rate.errors}/{rate.sites}", say.title(name)]
-        for name, rate in result.error_rates.items()
-        if rate.sites
-    ]
-    return table([say("Error rates"), "", ""], rows)
+    def row(name: str, rate: Rate) -> list[object]:
+        estimate, low, high = (percent(own or 0) for own in (rate.rate, rate.low, rate.high))
+        style, marks = "bold" if name in made else "dim", f"{rate.errors}/{rate.sites}"
+        return [plain(name, style), estimate, f"{low}–{high}", marks, say.title(name)]
+
+    made = errors_made(result.error_rates)
+    rows = [row(name, rate) for name, rate in result.error_rates.items() if rate.sites]
+    return table([say("Error rates"), "", say("Likely range"), say("Marked"), ""], rows)
 
 
 def _standing(result: Assessment, say: Wording) -> Iterator[RenderableType]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from capl.analysis.level.diagnosis import LEAST_COMPLETENESS, NEARLY_COMPLETE
+from capl.analysis.level.tally import ENOUGH_PHONES
 from capl.analysis.level.wording import LEVEL_DESCRIPTIONS
 from capl.analysis.words.reasons import changed_sounds
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.result import SiteResult, WordResult
 from capl.core.summary import Level, Rate
-from capl.packs.pack import STRESS, Pack
+from capl.packs.pack import OTHER, STRESS, Pack
 from capl.report.marks import spell_stress
 from capl.report.notation import accent_name, chances, change_symbols, shown, whole_level
 
@@ -132,6 +133,8 @@ class Wording:
 
     def nothing_to_practise(self, rates: Mapping[str, Rate], words: Iterable[WordResult]) -> str:
         if any(rate.errors for rate in rates.values()):
+            if rates[OTHER].sites < ENOUGH_PHONES:
+                return self("This is too little to tell a habit from a slip. See the marked words, and read some more.")
             return self("No error came often enough to stand out. See the marked words.")
         if any(word.errors or word.status in ("skipped", "replaced") for word in words):
             return self("See the marked words, and read the text again.")
@@ -140,7 +143,7 @@ class Wording:
     def change(self, error: SiteResult, word: WordResult) -> str:
         """What an error did to the word, and the word that it became if nothing else went wrong."""
         change = self.bare_change(error, word)
-        if error.makes_word and len(changed_sounds(word)) < 2:
+        if error.makes_word and error.identified and len(changed_sounds(word)) < 2:
             sure, possible = self(": it sounds like “{word}”"), self(": it may sound like “{word}”")
             change += (sure if error.sure else possible).replace("{word}", error.makes_word)
         return change if error.sure or error.type == STRESS else self("perhaps {change}", change=change)
@@ -154,6 +157,8 @@ class Wording:
         expected, heard = change_symbols(error, word, self.accent)
         if not expected:
             return self("/{heard}/ added", heard=heard)
+        if not error.identified:
+            return self("/{expected}/ was not clear", expected=expected)
         if not heard:
             return self("/{expected}/ dropped", expected=expected)
         return self("/{expected}/ said as /{heard}/", expected=expected, heard=heard)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from capl.analysis.stored_words import pronunciation_of
+from capl.analysis.words.reasons import changed_sounds
 from capl.core.phones import CONSONANTS, VOWELS
 from capl.core.result import SiteResult, WordResult
 from capl.corpus.transcribed import Verdict
@@ -90,7 +91,8 @@ def _answer_at(place: Place, word: WordResult, answers: Sequence[Answer]) -> Cho
 
 
 def _sounds(word: WordResult, say: Wording) -> Iterator[Place]:
-    marks = {word.span_of(error): error for error in word.errors if error.type != STRESS}
+    """A mark names capl's best guess at what was said, however unsure, since that is what a reviewer confirms."""
+    marks = {word.span_of(error): replace(error, identified=True) for error in changed_sounds(word)}
     single = [(start, end) for start in range(len(word.phones) + 1) for end in (start, start + 1)][:-1]
     spans = {*marks, *(span for span in single if not any(overlap(span, marked) for marked in marks))}
     written = pronunciation_of(word, say.accent).ipa

@@ -47,7 +47,7 @@ def sounds_like(word: WordResult, accent: str) -> str | None:
     Slight errors are those that a listener hears through, so they make none.
     """
     errors = changed_sounds(word)
-    if all(error.severity == "slight" for error in errors):
+    if all(error.severity == "slight" for error in errors) or not all(error.identified for error in errors):
         return None
     if len(errors) == 1:
         return errors[0].makes_word
