@@ -133,7 +133,9 @@ def test_week_names():
 
 
 def test_a_habit_is_shaded_and_a_slip_is_paler(tmp_path, plugins):
-    (week,) = read_weeks([write_week(tmp_path, homework("Aki", 8) + homework("Ben", 1) + homework("Cho", 0))], plugins, None)
+    (week,) = read_weeks(
+        [write_week(tmp_path, homework("Aki", 8) + homework("Ben", 1) + homework("Cho", 0))], plugins, None
+    )
     aki, ben, cho = (shade(own.summary.error_rates["ja.r-l"]) for own in week.homework.values())
     assert aki > ben >= cho == 0
 

@@ -141,7 +141,7 @@ def _times(word: WordResult, span: Span) -> tuple[float, float]:
 
 
 def _reworded(word: WordResult, accent: str) -> WordResult:
-    """capl's share of listeners rested on what it heard, and cannot be predicted again without the audio."""
+    """The share of listeners and the alternatives rested on what capl heard, and cannot be found without the audio."""
     word = replace(word, intelligibility=None, reasons=())
     if word.status != "read":
         return word
@@ -150,7 +150,7 @@ def _reworded(word: WordResult, accent: str) -> WordResult:
         start, end = word.span_of(error)
         if start < end and error.type != STRESS:
             heard[start:end] = said_for_each(end - start, error.heard)
-    phones = tuple(replace(phone, heard=own) for phone, own in zip(word.phones, heard, strict=True))
+    phones = tuple(replace(phone, heard=own, alternatives=()) for phone, own in zip(word.phones, heard, strict=True))
     word = replace(word, phones=phones, heard=" ".join(word.with_errors()))
     return respell(word, [pronunciation_of(word, accent)], accent_named(accent))
 

@@ -24,7 +24,15 @@ from capl.report.delivery import (
     pauses_by_word,
     times,
 )
-from capl.report.marks import SHOWN_PRIORITIES, errors_made, expected_ipa, kind_of, mark_of, may_be_missed, serious_first
+from capl.report.marks import (
+    SHOWN_PRIORITIES,
+    errors_made,
+    expected_ipa,
+    kind_of,
+    mark_of,
+    may_be_missed,
+    serious_first,
+)
 from capl.report.notation import percent, shown
 from capl.report.running import running_text
 from capl.report.wording import Wording

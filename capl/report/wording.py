@@ -123,11 +123,11 @@ class Wording:
         tested = {"better": self("better"), "worse": self("worse"), "unclear": self("no clear change")}
         return tested.get(name, self("not tested"))
 
-    def incomplete(self, completeness: float | None) -> str | None:
+    def incomplete(self, completeness: float | None, has_level: bool = False) -> str | None:
         if completeness is None or completeness >= NEARLY_COMPLETE:
             return None
         share = shown(completeness, "completeness")
-        if completeness < LEAST_COMPLETENESS:
+        if completeness < LEAST_COMPLETENESS and not has_level:
             return self("Only {share} of the text was read, which is too little for a level. Read it all.", share=share)
         return self("Only {share} of the text was read. The level is about that part alone.", share=share)
 
