@@ -16,6 +16,7 @@ from capl.alignment.cutting import require_cutter
 from capl.alignment.reading import AlignedReading, Prepared
 from capl.alignment.recording import align_recording, at_one_level
 from capl.alignment.roles import in_role
+from capl.analysis.free import FreeSpeechAnalysis
 from capl.analysis.level.analysis import LevelAnalysis
 from capl.analysis.level.tally import tally_speakers
 from capl.analysis.order import ANALYSES
@@ -47,8 +48,6 @@ from capl.recognizer.devices import choose_device
 from capl.recognizer.load import load_recognizer
 from capl.text.dictionary import Dictionary
 from capl.text.words import ReferencePhones, read_words
-from capl.transcription.candidates import Candidates
-from capl.transcription.choice import CHOICE_FILE, WordChoice
 from capl.transcription.draft import Transcriber
 from capl.transcription.transcript import Transcription
 
@@ -79,7 +78,6 @@ class Pipeline:
         fitted = self.analysis(SoundAnalysis).calibration.limits.text_match
         self._least_match = usual_least_match(self.folder.has_canonical_head) if fitted is None else fitted
         self._limits = self.folder.recording_limits()
-        self._word_choice = self.folder.load(CHOICE_FILE, WordChoice.load) or WordChoice()
         self.models = self._model_hashes()  # now, while the files are the ones that were loaded
         self._described_options = options.described()
         self._origin: Pipeline | None = None  # the pipeline whose recognizer this one shares
@@ -99,8 +97,8 @@ class Pipeline:
         return self._origin.transcriber if self._origin else Whisper(self.options.transcriber, self.recognizer.device)
 
     def transcription(self, transcriber: Transcriber) -> Transcription:
-        candidates = Candidates(self.finder, self.dictionary, self.folder.manifest.costs)
-        return Transcription(transcriber, self.align, self.dictionary, candidates, self._word_choice, self._least_match)
+        model = self.analysis(FreeSpeechAnalysis).model
+        return Transcription(transcriber, self.align, self.dictionary, model, self._least_match)
 
     @cached_property
     def device_kind(self) -> str:

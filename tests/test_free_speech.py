@@ -1,4 +1,4 @@
-"""Free speech: choosing the words, the result, and mending the transcript."""
+"""Free speech: the confidence of each word, the result, and mending the transcript."""
 
 import json
 import shutil
@@ -13,6 +13,8 @@ from fastapi.testclient import TestClient
 from reviews import RIGHT, answer
 
 import capl
+from capl.analysis.free import allowing_for_transcript
+from capl.analysis.level.diagnosis import credible_range
 from capl.audio.augment import music, noise_without_speech
 from capl.audio.speech import find_speech
 from capl.batch.mending import reassess
@@ -21,6 +23,7 @@ from capl.core.frames import RATE
 from capl.core.options import Options
 from capl.core.stored import read_results
 from capl.corrections.log import Corrections
+from capl.lab.train.free_speech import fit_grades
 from capl.pipeline import Pipeline
 from capl.report.course import read_weeks
 from capl.report.progress import progress_of
@@ -28,19 +31,16 @@ from capl.review.session import Session
 from capl.text.phrasing import joints
 from capl.text.words import read_words
 from capl.transcription.draft import Draft, DraftWord, clips_of
+from capl.transcription.model import FreeSpeechModel
 from capl.web.app import create_app
 
 SMALLEST = "openai/whisper-tiny"
 
 
-def draft(text, english=1.0, **guesses):
-    """A transcriber is sure of every word, but for those whose `guesses` are given as probabilities."""
-    words = []
-    for written in text.split():
-        spelling = written.rstrip(",.?")
-        own = guesses.get(spelling, {spelling.lower(): 0.95})
-        words.append(DraftWord(spelling, written[len(spelling) :], {word: np.log(p) for word, p in own.items()}))
-    return Draft(tuple(words), english)
+def draft(text, english=1.0, **probabilities):
+    """A transcriber is sure of every word, but for those whose probability is given."""
+    marked = [(spelling := written.rstrip(",.?"), written[len(spelling) :]) for written in text.split()]
+    return Draft(tuple(DraftWord(word, mark, probabilities.get(word, 0.95)) for word, mark in marked), english)
 
 
 def spoken(meant, said, *drafts):
@@ -51,37 +51,46 @@ def spoken(meant, said, *drafts):
     return pipeline.analyse(transcription(prepared, reading.emissions))
 
 
-def test_a_likely_word_with_a_typical_error_beats_an_unlikely_word_said_well():
-    written = draft(
-        "I would rike a grass of water.", rike={"rike": 0.3, "like": 0.2}, grass={"grass": 0.7, "glass": 0.2}
-    )
-    result = spoken("I would like a glass of water.", {2: "R AY K", 4: "G R AE S"}, written)
-    assert result.text == "I would like a glass of water."
-    assert {("like", "ja.r-l", 0, "R"), ("glass", "ja.r-l", 1, "R")} <= set(errors_of(result))
+def test_a_word_that_was_understood_keeps_its_error():
+    meant = "I would like a glass of water."
+    result = spoken(meant, {2: "R AY K"}, draft(meant, like=0.7))
+    assert result.text == meant and errors_of(result) == [("like", "ja.r-l", 0, "R")]
     assert result.transcribed and result.completeness is None and result.score == result.pronunciation
-
-
-def test_a_word_that_fits_its_place_stays():
-    result = spoken("The grass is green.", {}, draft("The grass is green.", grass={"grass": 0.7, "glass": 0.2}))
-    assert (
-        result.text == "The grass is green."
-        and not result.words[1].doubtful
-        and not result.error_rates["ja.r-l"].errors
-    )
 
 
 def test_an_unrelated_word_is_doubtful_and_counts_toward_no_rate():
     meant = "We walked to the river after school today."
-    result = spoken(meant, {}, draft(meant.replace("river", "giraffe"), giraffe={"giraffe": 0.05}))
+    result = spoken(meant, {}, draft(meant.replace("river", "giraffe"), giraffe=0.05))
     (word,) = (word for word in result.words if word.doubtful)
     assert (word.text, word.status, word.errors, word.score) == ("giraffe", "read", (), None)
     assert result.error_rates["other"].sites == sum(len(own.phones) for own in result.words if not own.doubtful)
 
 
-def test_a_transcript_in_doubt_lowers_the_level():
-    result = spoken(meant := "We walked to the river after school today.", {}, draft(meant))
-    (sure,), (unsure,) = (deaf_pipeline().pool([replace(result, mistranscribed=own)]) for own in (0.0, 0.3))
-    assert 0 < result.mistranscribed < 0.1 and unsure.intelligibility.score < sure.intelligibility.score - 0.3
+def test_a_transcript_in_doubt_lowers_the_grade_and_widens_the_level():
+    meant = "We walked to the river after school today. " * 4
+    sure, unsure = (
+        spoken(meant, {}, draft(meant, **dict.fromkeys(["walked", "river", "school"], p))) for p in (1, 0.01)
+    )
+    assert 0 < sure.mistranscribed < 0.1 < unsure.mistranscribed and unsure.score < sure.score
+    assert unsure.intelligibility.score < sure.intelligibility.score
+    assert unsure.intelligibility.margin > sure.intelligibility.margin
+    assert deaf_pipeline().pool([unsure])[0].intelligibility == unsure.intelligibility
+
+
+def test_a_level_moves_and_widens_as_far_as_is_asked():
+    moved = allowing_for_transcript(np.array([0, 0, 0, 1.0, 0]), 0.7, 0.6)
+    assert moved.sum() == pytest.approx(1) and moved @ np.arange(1, 6) == pytest.approx(3.3, abs=0.01)
+    assert credible_range(moved) == (2, 4)
+    assert allowing_for_transcript(moved, 0, 0) == pytest.approx(moved)
+
+
+def test_the_fit_finds_what_transcripts_hide():
+    rng = np.random.default_rng(0)
+    mistranscribed, read = rng.uniform(0, 0.4, 300), rng.uniform((40, 1), (90, 4), (300, 2))
+    hidden = mistranscribed[:, None] * np.c_[np.full(300, 10), rng.normal(1.2, 0.8, 300)]
+    model = fit_grades(FreeSpeechModel(), mistranscribed, read + hidden, read)
+    assert (*model.level, model.spread) == pytest.approx((1.2, 0, 0.8), abs=0.15)
+    assert model.score == pytest.approx((10, 0), abs=0.5)
 
 
 def test_invented_words_go_and_hesitations_reach_fluency():
@@ -143,11 +152,12 @@ def listening():
 
 
 @pytest.mark.slow
-def test_whisper_transcribes_and_its_text_given_back_gives_the_same(listening):
+def test_whisper_transcribes_and_its_text_given_back_gives_the_same_words(listening):
     result = listening(NATIVE, free=True)
     assert "in that light" in result.text and not errors_of(result) and result.options["transcriber"] == SMALLEST
     again = listening(NATIVE, result.text, free=True)
-    assert again.transcribed and again.score == result.score and "transcriber" not in again.options
+    assert again.transcribed and again.words == result.words and "transcriber" not in again.options
+    assert again.score == pytest.approx(result.score, abs=3) and again.level_shift is None
 
 
 @pytest.mark.slow
@@ -171,7 +181,7 @@ def test_the_server_takes_free_speech(listening):
 @pytest.mark.slow
 def test_a_batch_needs_no_text_and_a_reviewer_mends_its_transcript(run, tmp_path, plugins, monkeypatch):
     wrong = NATIVE_TEXT.replace("I can't", "Eye can't").replace("light", "right")
-    monkeypatch.setattr(Pipeline, "transcriber", staticmethod(lambda clips: [draft(wrong, right={"right": 1.0})]))
+    monkeypatch.setattr(Pipeline, "transcriber", staticmethod(lambda clips: [draft(wrong, right=1.0)]))
     table = write_table(tmp_path / "talks.csv", [("audio", "speaker"), (shutil.copy(NATIVE, tmp_path), "Aki")])
     command = ("batch", table, "-o", batch := tmp_path / "out")
     assert "text" in run(*command).err and run(*command, "--free").code == 0

@@ -145,6 +145,8 @@ class Assessment:
     text: str
     transcribed: bool = False  # it is free speech, and `text` is its transcript
     mistranscribed: float | None = None  # the expected share of wrong words, where capl wrote the transcript
+    level_shift: float | None = None  # how far the level is lowered for what that transcript hides
+    level_spread: float | None = None  # and the standard deviation that it adds to the level
     role: str | None = None  # in a dialogue, the speaker label whose lines were graded
     duration: Seconds
     score: float | None = None  # it shrinks with completeness

@@ -29,7 +29,8 @@ VERSIONS = {
     "prosody": 1,
     "levels": 3,
     "words": 2,
-    "word-choice": 1,
+    "free-speech": 1,
+    "word-choice": 1,  # in folders of 0.3.0; nothing reads it
     "unfit-words": 1,
 }
 FITTED_ON = "fitted_on"  # in any description: the hash of each file that this one was fitted on, by name

@@ -1,4 +1,4 @@
-"""What a transcriber wrote, before capl has chosen among its guesses."""
+"""What a transcriber wrote, before it is held against the sound."""
 
 import itertools
 import re
@@ -20,7 +20,7 @@ _DOUBLED_IN_GRAMMAR = ("that", "had", "very", "no")
 class DraftWord(NamedTuple):
     spelling: str
     mark: str  # the punctuation after it
-    guesses: dict[str, float]  # the log probabilities of words in its place, in lower case; it is one of them
+    probability: float  # by the transcriber
 
 
 class Draft(NamedTuple):

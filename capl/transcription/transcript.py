@@ -1,8 +1,7 @@
 """From free speech to an aligned reading of its own transcript."""
 
 import bisect
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,9 +14,8 @@ from capl.core.errors import CaplError
 from capl.core.result import SURE
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
-from capl.transcription.candidates import Candidate, Candidates
-from capl.transcription.choice import WordChoice
 from capl.transcription.draft import DraftWord, Transcriber, clips_of, text_of, without_hesitations
+from capl.transcription.model import FreeSpeechModel, word_measures
 
 _PASSED_OVER = 14  # phones in a row; fewer are a filler or a false start
 # Policy: the least share of the words that must be sure. Whisper takes some strong accents for their first language,
@@ -32,27 +30,21 @@ class Aligned(NamedTuple):
     reading: AlignedReading
     draft: dict[int, DraftWord]  # of the words that were found, by their index in the reading
 
+    def measures(self) -> dict[int, np.ndarray]:
+        return {at: word_measures(self.reading, at, word.probability) for at, word in self.draft.items()}
+
 
 @dataclass(frozen=True)
 class Transcription:
     transcriber: Transcriber
     align: Callable[[Prepared, Emissions], AlignedReading]
     dictionary: Dictionary
-    candidates: Candidates
-    choose: WordChoice
+    model: FreeSpeechModel
     least_match: float  # of a reading with its text, as `TextMatch.per_phone`
 
     def __call__(self, prepared: Prepared, emissions: Emissions) -> AlignedReading:
         aligned, english = self.draft(prepared, emissions)
-        words = []
-        for word, candidates in self.rivals(aligned):
-            spelling, probability = self.choose(candidates)
-            written = word.spelling if spelling == word.spelling.lower() else _in_case_of(word.spelling, spelling)
-            words.append(DraftWord(written, word.mark, {spelling: math.log(probability)}))
-        if [word.spelling for word in words] != [word.spelling for word in aligned.draft.values()]:
-            aligned = self._aligned(prepared, emissions, words)
-            words = list(aligned.draft.values())
-        confidence = {at: math.exp(*word.guesses.values()) for at, word in zip(aligned.draft, words, strict=True)}
+        confidence = self.model.confidences(aligned.measures())
         sure = sum(own >= SURE for own in confidence.values()) / len(confidence)
         is_foreign, reading = english < SURE, aligned.reading
         # Whisper translates another language, and is sure of words that are nothing like the sounds.
@@ -75,9 +67,6 @@ class Transcription:
         if english >= SURE and (fuller := self._with_what_was_passed_over(aligned)):
             aligned = self._aligned(prepared, emissions, fuller)
         return aligned, english
-
-    def rivals(self, aligned: Aligned) -> Iterator[tuple[DraftWord, list[Candidate]]]:
-        return ((word, self.candidates(aligned.reading, at, word.guesses)) for at, word in aligned.draft.items())
 
     def _aligned(self, prepared: Prepared, emissions: Emissions, words: Sequence[DraftWord]) -> Aligned:
         """A word that the aligner does not find was the transcriber's invention, and goes."""
@@ -103,8 +92,3 @@ class Transcription:
             drafts, at = self.transcriber(clips_of(reading.speech, start, end)), bisect.bisect_left(starts, end)
             words[at:at] = without_hesitations(word for own in drafts if own.english >= SURE for word in own.words)
         return words if len(words) > count else []
-
-
-def _in_case_of(written: str, spelling: str) -> str:
-    has_capital = spelling.partition("'")[0] == "i" or (written.istitle() and written != "I")
-    return spelling.capitalize() if has_capital else spelling

@@ -1,5 +1,6 @@
-"""Whisper's transcript, with its other guesses at each word."""
+"""Whisper's transcript, with its probability for each word."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -21,13 +22,13 @@ PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>
 _PLAIN = re.compile(r" ?[A-Za-z']+|[,.?-]")
 _LEVEL = 0.05  # the usual standard deviation of the samples that it was trained on
 _TOKENS_A_SECOND, _SPARE_TOKENS = 7, 8  # more than anyone says, so this only stops a loop
-_GUESSES = 30
+_GUESSES = 8  # tokens, among which the chosen one may stand again in another letter case
 _CLIPS_AT_ONCE = 4
 
 
 class _Step(NamedTuple):
     token: int
-    guesses: dict[int, float]  # the likeliest tokens' log probabilities
+    probability: float
 
 
 def fastest_dtype(device: Device) -> torch.dtype:
@@ -69,13 +70,13 @@ class Whisper:
         room = [_SPARE_TOKENS + _TOKENS_A_SECOND * len(clip) // RATE for clip in clips]
         steps: list[list[_Step]] = [[] for _ in clips]
 
-        def note_guesses(written: Tensor, logits: Tensor) -> Tensor:
+        def note_step(written: Tensor, logits: Tensor) -> Tensor:
             log_probs = logits.masked_fill(self._is_barred, -np.inf).log_softmax(dim=1)
             log_probs[torch.tensor(room, device=device) <= written.shape[1] - len(self._prompt), self._end] = 1
             best = log_probs.topk(_GUESSES)
-            for row, (tokens, values) in enumerate(zip(best.indices.tolist(), best.values.tolist(), strict=True)):
+            for row, (tokens, values) in enumerate(zip(best.indices.tolist(), best.values.exp().tolist(), strict=True)):
                 if self._end not in (tokens[0], written[row, -1]):
-                    steps[row].append(_Step(tokens[0], dict(zip(tokens, values, strict=True))))
+                    steps[row].append(self._step(tokens, values))
             return log_probs
 
         # Whisper's own generate() would add its prompts, timestamps and retries to plain greedy decoding.
@@ -84,24 +85,22 @@ class Whisper:
             encoder_outputs=encoded,
             decoder_input_ids=prompt,
             max_new_tokens=max(room) + 1,
-            logits_processor=transformers.LogitsProcessorList([note_guesses]),
+            logits_processor=transformers.LogitsProcessorList([note_step]),
         )
         english = self._english(model(encoder_outputs=encoded, decoder_input_ids=prompt[:, :1]).logits[:, 0].float())
         return [Draft(tuple(self._words(own)), share) for own, share in zip(steps, english, strict=True)]
+
+    def _step(self, tokens: Sequence[int], probabilities: Sequence[float]) -> _Step:
+        spellings = [self._pieces[token].lower() if token < self._end else "" for token in tokens]
+        return _Step(tokens[0], float(np.dot(probabilities, [own == spellings[0] for own in spellings])))
 
     def _english(self, logits: Tensor) -> list[float]:
         return (logits[:, self._prompt[1]] - logits[:, list(self._languages.values())].logsumexp(dim=1)).exp().tolist()
 
     def _words(self, steps: Sequence[_Step]) -> Iterator[DraftWord]:
-        """A hyphen parts two words, so that each is chosen and judged alone."""
+        """A hyphen parts two words, so that each is judged alone."""
         pieces = [self._pieces[step.token] for step in steps]
         step_at = np.repeat(np.arange(len(pieces)), list(map(len, pieces)))
         for match in re.finditer(r"([A-Za-z]+(?:'[A-Za-z]+)*)'?([,.?]?)", "".join(pieces)):
-            first, *later = steps[step_at[match.start(1)] : step_at[match.end(1) - 1] + 1]
-            guesses: dict[str, float] = {}
-            for token, value in first.guesses.items():
-                if token != self._end and (spelling := self._pieces[token].strip().lower()).isalpha():
-                    guesses[spelling] = float(np.logaddexp(guesses.get(spelling, -np.inf), value))
-            opening = guesses.pop(self._pieces[first.token].strip().lower(), first.guesses[first.token])
-            guesses[match[1].lower()] = opening + sum(step.guesses[step.token] for step in later)
-            yield DraftWord(match[1], match[2], guesses)
+            own = steps[step_at[match.start(1)] : step_at[match.end(1) - 1] + 1]
+            yield DraftWord(match[1], match[2], math.prod(step.probability for step in own))

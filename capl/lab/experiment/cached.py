@@ -69,7 +69,7 @@ class CachedPipeline:
         name, folder = self._owner.options.transcriber, self._cache_folder
 
         def draft(clip: np.ndarray) -> Draft:
-            path = folder and folder / "drafts" / f"{digest(name, clip.tobytes())}.json"
+            path = folder and folder / "transcripts" / f"{digest(name, clip.tobytes())}.json"
             if path and path.exists():
                 return _DRAFT.validate_json(path.read_bytes())
             (found,) = self._owner.transcriber([clip])

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from capl.analysis.stress.model import STRESS_FILE
 from capl.core.errors import CaplError
 from capl.core.files import write_atomically
-from capl.lab.train import drill_words, evidence, word_choice
+from capl.lab.train import drill_words, evidence, free_speech
 from capl.lab.train.decisions import stage as decisions
 from capl.lab.train.delivery import stage as delivery
 from capl.lab.train.encoder import fit as recognizer
@@ -40,7 +40,7 @@ def all_stages(trains_recognizer: bool = True, epochs: int | None = None) -> tup
         *SCORING,
         *DELIVERY,
         *GRADING,
-        word_choice.STAGE,
+        free_speech.STAGE,
         drill_words.STAGE,
     )
 
