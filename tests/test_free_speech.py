@@ -86,8 +86,8 @@ def test_a_level_moves_and_widens_as_far_as_is_asked():
 
 def test_the_fit_finds_what_transcripts_hide():
     rng = np.random.default_rng(0)
-    mistranscribed, read = rng.uniform(0, 0.4, 300), rng.uniform((40, 1), (90, 4), (300, 2))
-    hidden = mistranscribed[:, None] * np.c_[np.full(300, 10), rng.normal(1.2, 0.8, 300)]
+    mistranscribed, read = rng.uniform(0, 0.4, 3000), rng.uniform((40, 1), (90, 4), (3000, 2))
+    hidden = mistranscribed[:, None] * np.c_[np.full(3000, 10), rng.normal(1.2, 0.8, 3000)]
     model = fit_grades(FreeSpeechModel(), mistranscribed, read + hidden, read)
     assert (*model.level, model.spread) == pytest.approx((1.2, 0, 0.8), abs=0.15)
     assert model.score == pytest.approx((10, 0), abs=0.5)

@@ -69,12 +69,13 @@ class Transcription:
         return aligned, english
 
     def _aligned(self, prepared: Prepared, emissions: Emissions, words: Sequence[DraftWord]) -> Aligned:
-        """A word that the aligner does not find was the transcriber's invention, and goes."""
+        """A word that the aligner does not find was the transcriber's invention, and goes, unless a dropout took it."""
         if not words:
             raise CaplError(_NO_WORDS, "no_speech")
         text, starts = text_of(words)
         reading = self.align(replace(prepared, text=text, words=read_words(text, self.dictionary)), emissions)
-        kept = sorted({*reading.parts, *reading.alignment.unheard})
+        first, last = min(reading.parts, default=0), max(reading.parts, default=0)
+        kept = sorted({*reading.parts, *(at for at in reading.alignment.unheard if first < at < last)})
         draft = {at: words[starts[reading.words[at].offset]] for at in kept if reading.words[at].offset in starts}
         if len(draft) < len(words):
             return self._aligned(prepared, emissions, list(draft.values()))
