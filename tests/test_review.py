@@ -242,6 +242,7 @@ def test_free_speech_is_mended_in_japanese_and_nothing_goes_to_another_student(b
         page.click(".mend")
         expect(page.locator("#working")).to_contain_text("Aki")
         page.fill("[data-note=grade]", "B")
+        page.click("[data-do=students]")  # asks for Aki's fields again, which must not come once Ben is chosen
         page.select_option("#name", label="Ben")
         expect(page.locator("[data-note=comment]")).to_have_count(0)
         may_finish.set()

@@ -4,6 +4,7 @@ const TYPING_PAUSE = 800; // milliseconds after which a comment is saved
 
 let students = []; // as the list shows them
 let sheet; // the view of the student whose fields are on the page
+let waitingChoices = 0; // students who were chosen in the list since; until then no other's fields may appear
 let savingNotes = 0; // how many of the waiting steps only save a field
 const unsaved = new Map(); // the function that saves a field, to its timer
 const unsent = new Map(); // a student and a field, to a text that is typed and not yet saved
@@ -20,6 +21,7 @@ function closeSheet() {
 async function showStudent(wanted) {
   const listed = await get("students");
   const view = await get("student", { name: wanted === undefined ? listed[0].student : wanted });
+  if (waitingChoices) return;
   showView("students");
   [students, sheet] = [listed, view];
   find("#name").replaceChildren(...students.map(({ name }, at) => make("option", { value: at }, name)));
@@ -153,7 +155,11 @@ async function markInText(word) {
 find("#name").onchange = ({ target }) => {
   const { student } = students[target.value];
   closeSheet();
-  step(() => showStudent(student));
+  waitingChoices += 1;
+  step(() => {
+    waitingChoices -= 1;
+    return showStudent(student);
+  });
 };
 window.addEventListener("pagehide", saveNotes);
 window.addEventListener("beforeunload", (event) => {
