@@ -10,7 +10,8 @@ from conftest import LEARNER, LEARNER_TEXT, ROOT
 from courses import gradebook, text_of
 
 from capl import read_results
-from capl.core.ledger import Ledger
+from capl.batch.folder import copy_name
+from capl.core.ledger import Ledger, claim
 from capl.core.stored import Batch
 from capl.core.students import Student, identify, with_ids
 from capl.corpus.ratings import read_ratings
@@ -177,9 +178,13 @@ def test_the_file_to_import(hand_in, run):
     assert "ben@" in Path("report/gradebook-import.csv").read_text("utf-8")
 
 
-def test_a_refused_zip_leaves_no_voice(hand_in):
+def test_a_refused_zip_leaves_no_voice(hand_in, run):
     hand_in("out", ["Aki Sato"], CLASS, "--l1", "xx", code=2)
     assert not list(Path("out").rglob("*.opus"))
+    hand_in("earlier", ["Aki Sato"], CLASS)
+    with claim(Path("of-0.3.0"), "batch") as ledger:  # which placed its copies before it could be refused
+        ledger.write(copy_name("Aki Sato", LEARNER), LEARNER.read_bytes())
+    assert run("forget", "s001", "out", "earlier", "of-0.3.0").code == 0 and traces("Aki", under="of-0.3.0") == []
 
 
 @pytest.mark.parametrize("step", ["capl.batch.run.students_to_list", "capl.batch.run.Journal.tidy"])

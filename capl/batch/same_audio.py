@@ -17,11 +17,11 @@ from capl.core.frames import RATE
 from capl.core.result import Assessment
 
 _MOST_APART = 0.04  # seconds, two frames: the median gap between two recordings' word edges, once they are lined up
-_NEAREST = 5  # of those that fit so well, as many do in one word, only these are listened to
+_NEAREST = 3  # of those that fit so well, as many do in one word, only these are listened to
 _EDGES = 400  # compared in a text
 _SECONDS = 20  # compared of a waveform
 _BAND = (150, 3400)  # Hz, which every codec keeps
-_SAME = 0.3  # of `waveform_match`; docs/benchmarks.md has the gap that it lies in
+_SAME = 0.4  # of `waveform_match`; docs/benchmarks.md has the gap that it lies in
 
 
 class _Timed(NamedTuple):
@@ -87,7 +87,7 @@ def _alike_in_time(readings: Sequence[_Timed]) -> Iterator[tuple[_Timed, _Timed,
         shared = (~np.isnan(gaps)).sum(axis=1)
         shifts = _medians(gaps, shared)
         apart = _medians(np.abs(gaps - shifts[:, None]), shared)
-        fitting = np.flatnonzero((apart <= _MOST_APART) & (2 * shared >= np.minimum(known[:row], known[row])))
+        fitting = np.flatnonzero((apart <= _MOST_APART) & (2 * shared >= np.minimum(known[:row], known[row]))).tolist()
         cost = apart + np.abs(durations[:row] - one.duration).clip(max=_MOST_APART)
         others = [at for at in fitting if readings[at].speaker != one.speaker and readings[at].role == one.role]
         for at in sorted(others, key=lambda at: cost[at])[:_NEAREST]:
@@ -97,7 +97,7 @@ def _alike_in_time(readings: Sequence[_Timed]) -> Iterator[tuple[_Timed, _Timed,
 
 def _medians(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Of each row's `counts` values that are not NaN. NumPy's own is slow on many short rows."""
-    return np.sort(values, axis=1)[np.arange(len(values)), (counts - 1) // 2]
+    return np.sort(values, axis=1)[np.arange(len(values)), counts // 2]
 
 
 def _match(one: _Timed, other: _Timed, start: float, end: float, shift: float) -> bool:

@@ -27,7 +27,7 @@ from capl.core.progress import say
 LEDGER_FILE = "written-by-capl.txt"
 
 _LOOSE_FILE = f".{LEDGER_FILE}"  # for single files, which lie among the user's own
-_LOCK_FILE = ".capl.lock"
+LOCK_FILE = ".capl.lock"
 _HEADER, _VERSION = "# capl-ledger ", 2
 _BEGUN = "-"  # stands for the digest of a file that is still being written
 
@@ -197,7 +197,7 @@ def claim(folder: Path, command: str) -> Iterator[Ledger]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK_FILE)
+    lock = FileLock(folder / LOCK_FILE)
     try:
         lock.acquire(timeout=0)
     except Timeout as error:

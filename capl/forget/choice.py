@@ -33,8 +33,9 @@ class Choice:
         alike = [own for own in people if own not in chosen and keys & _spellings(own)]
         self._unsure = [own for own in alike if not any(own.ids.keys() & other.ids.keys() for other in chosen)]
         has_namesake = len(self._unsure) < len(alike)
-        has_namesake |= any(place.command == "batch" and not own.left for place, own in self._entries(self._unsure))
-        # With no namesake anywhere, a name is enough for what can be made again, and for results that were set aside.
+        in_batches = [(place, own) for place, own in self._entries(self._unsure) if place.command == "batch"]
+        has_namesake |= not all(own.left and place in self._theirs for place, own in in_batches)
+        # With no namesake anywhere, a name will do for what can be made again, or what their own batch set aside.
         self._by_name = not has_namesake
         for place, student in self._entries(self._unsure) if self._by_name else ():
             self._theirs[place].append(student)

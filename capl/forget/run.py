@@ -8,7 +8,7 @@ from pathlib import Path
 from capl.batch.folder import JOURNALS, adopt_first_release, is_batch_folder
 from capl.core.errors import CaplError
 from capl.core.files import PARTIAL_FILES
-from capl.core.ledger import LEDGER_FILE, Ledger, claim, pages_without_a_ledger
+from capl.core.ledger import LEDGER_FILE, LOCK_FILE, Ledger, claim, pages_without_a_ledger
 from capl.core.names import listed
 from capl.core.stored import STATE_FILE
 from capl.core.students import Student
@@ -61,17 +61,21 @@ def _folders_under(place: Path) -> Iterator[Path]:
 
 
 def _is_output(folder: Path) -> bool:
-    if (folder / LEDGER_FILE).is_file() or is_batch_folder(folder) or _half_unpacked(folder):
+    if (
+        any((folder / name).is_file() for name in (LEDGER_FILE, LOCK_FILE))
+        or is_batch_folder(folder)
+        or _unpacked(folder)
+    ):
         return True
     return (folder / "speakers").is_dir() and bool(pages_without_a_ledger(folder))
 
 
-def _half_unpacked(folder: Path) -> int:
+def _unpacked(folder: Path) -> int:
     return sum(path.is_dir() for path in folder.glob(PARTIAL_FILES))
 
 
 def _hold(folder: Path, held: ExitStack, outcome: Outcome) -> None:
-    outcome.count(folder, "ZIPs that a killed batch had unpacked", _half_unpacked(folder))  # a claim removes them
+    outcome.count(folder, "ZIPs that a killed batch had unpacked", _unpacked(folder))  # a claim removes them
     ledger = held.enter_context(claim(folder, "batch"))
     if is_batch_folder(folder) and not (folder / STATE_FILE).exists() and not ledger.names:
         adopt_first_release(ledger)

@@ -155,8 +155,8 @@ def _tell_of_students(course: Course) -> None:
         if count > 1:
             tell(f"{count} students are named {name!r}, and are kept apart")
     for week in course.weeks:
-        for names in week.same_audio:
-            tell(f"{week.name}: {listed(names)} handed in the same audio")
+        for group in week.same_audio:
+            tell(f"{week.name}: {listed(group)} handed in the same audio")
 
 
 def _write_files(course: Course, say: Wording, ledger: Ledger) -> None:
