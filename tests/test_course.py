@@ -89,7 +89,9 @@ def test_a_missing_or_short_first_week_hides_no_later_change(tmp_path, report, p
 def test_a_student_who_left_the_class_list_is_not_absent(term, report):
     for week, names in zip(term, (["Aki", "Ben", "Cho", "Dai"], ["Aki", "Ben", "Dai"]), strict=True):
         (week / STUDENTS_FILE).write_text("".join(Student(name, True).to_json() + "\n" for name in names))
-    shown = text_of(report(*term) / "index.html")
+    out = report(*term)
+    assert [gradebook(out)[name]["week2 note"] for name in ("Cho", "Dai")] == ["not on the class list", ""]
+    shown = text_of(out / "index.html")
     assert "Cho not on the class list Dai No homework this week" in shown and "Students: 3" in shown
 
 

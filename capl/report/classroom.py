@@ -26,7 +26,7 @@ from capl.core.result import Assessment
 from capl.core.stored import Batch
 from capl.corpus.tables import csv_text
 from capl.report import overview
-from capl.report.course import Week, accents_differ, roster, scales_differ, tasks_differ
+from capl.report.course import Week, differ, roster
 from capl.report.gradebook import gradebook_rows, import_rows
 from capl.report.homework import Name, Submission
 from capl.report.pages import Take, Voice, learner_page, make_take, render
@@ -97,7 +97,6 @@ class Course:
             levels=overview.level_counts(week),
             priorities=overview.class_priorities(week),
             rates=overview.class_rates(week),
-            shade=overview.shade,
             hardest=overview.hardest_words(week.results),
         )
 
@@ -124,8 +123,8 @@ class Course:
         return learner_page(takes, homework.diagnoser, self.wording(week), "student.html", voice, **values)
 
     def _shared(self, week: Week) -> dict[str, Any]:
-        differ = {"scales_differ": scales_differ(self.weeks), "accents_differ": accents_differ(self.weeks)}
-        return {"course": self, "week": week, "tasks_differ": tasks_differ(self.weeks), **differ}
+        unlike = {"scales_differ": differ(self.weeks, "scale"), "accents_differ": differ(self.weeks, "accent")}
+        return {"course": self, "week": week, "tasks_differ": differ(self.weeks, "is_free"), **unlike}
 
 
 def _assessed_samples(batch: Batch, result: Assessment) -> np.ndarray | None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from capl.analysis.level.stored import StoredDiagnosers
 from capl.analysis.takes import in_natural_order
@@ -15,8 +16,7 @@ from capl.core.stored import Batch, StoredFailure, absolute, people_of
 from capl.core.students import Student
 from capl.packs.hooks import Plugins
 from capl.packs.pack import Pack
-from capl.report.contents import Contents, read_homework
-from capl.report.homework import Homework, Name
+from capl.report.homework import Contents, Homework, Name, read_homework
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +54,12 @@ class Week:
         return self.results[0].accent if self.results else None
 
     @property
+    def is_free(self) -> bool:
+        return any(result.transcribed for result in self.results)
+
+    @property
     def task(self) -> tuple[str | None, bool]:
-        """Its accent, and whether it is free speech."""
-        return self.accent, any(result.transcribed for result in self.results)
+        return self.accent, self.is_free
 
     @cached_property
     def on_roster(self) -> set[Name]:
@@ -140,16 +143,8 @@ def _agree(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
     return bool(shared) and all(one[pack] == other[pack] for pack in shared)
 
 
-def scales_differ(weeks: Sequence[Week]) -> bool:
-    return len({week.scale for week in weeks if week.scale}) > 1
-
-
-def accents_differ(weeks: Sequence[Week]) -> bool:
-    return len({week.accent for week in weeks if week.accent}) > 1
-
-
-def tasks_differ(weeks: Sequence[Week]) -> bool:
-    return len({week.task[1] for week in weeks if week.results}) > 1
+def differ(weeks: Sequence[Week], what: Literal["scale", "accent", "is_free"]) -> bool:
+    return len({getattr(week, what) for week in weeks if week.results}) > 1
 
 
 def roster(weeks: Sequence[Week]) -> list[Name]:

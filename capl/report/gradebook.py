@@ -7,9 +7,10 @@ from capl.core.progress import say as tell
 from capl.core.students import EMAIL_HEADER, ID_HEADER
 from capl.core.summary import SpeakerSummary
 from capl.corpus.tables import column_name
-from capl.report.course import Week, accents_differ, roster, scales_differ
+from capl.report.course import Week, differ, roster
 from capl.report.homework import Homework, Name
 from capl.report.marks import SHOWN_PRIORITIES
+from capl.report.notation import percent
 from capl.report.refusals import failure_reasons
 from capl.report.wording import Wording
 
@@ -28,6 +29,7 @@ def gradebook_rows(weeks: Sequence[Week], say: Wording, translated: bool = False
     yield [*headers, "speaker", *(f"{week.name} {headings.get(own, own)}" for week, own in columns)]
     for name in roster(weeks):
         cells = {week: _cells(week.homework[name], week, say) for week in weeks if name in week.homework}
+        cells |= {week: {"note": say("not on the class list")} for week in weeks if not week.lists(name)}
         yield [
             *map(of_roster.get(name, {}).get, headers),
             name,
@@ -80,14 +82,9 @@ def _mark(homework: Homework | None, column: str, out_of: float) -> object:
 
 
 def _columns(week: Week, weeks: Sequence[Week]) -> list[str]:
-    comparable = ["models"] * scales_differ(weeks) + ["accent"] * accents_differ(weeks)
-    return [
-        *_FIGURES,
-        "note",
-        "priorities",
-        *comparable,
-        *(("grade", "comment", *_OWN_FIGURES) if week.is_reviewed else ()),
-    ]
+    comparable = ["models"] * differ(weeks, "scale") + ["accent"] * differ(weeks, "accent")
+    reviewed = ["grade", "comment", *_OWN_FIGURES] if week.is_reviewed else []
+    return [*_FIGURES, "note", "priorities", *comparable, *reviewed]
 
 
 def _headings(say: Wording) -> dict[str, str]:
@@ -119,8 +116,8 @@ def _cells(homework: Homework, week: Week, say: Wording) -> dict[str, object]:
 def _priorities(summary: SpeakerSummary, say: Wording) -> Iterator[str]:
     for priority in summary.priorities[:SHOWN_PRIORITIES]:
         own = summary.error_rates[priority.type]
-        estimate = "" if own.rate is None else f" {own.rate:.0%} ({own.low:.0%}–{own.high:.0%})"
-        yield say.title(priority.type) + estimate
+        rate, low, high = (percent(share or 0) for share in (own.rate, own.low, own.high))
+        yield f"{say.title(priority.type)} {rate} ({low}–{high})"
 
 
 def _notes(homework: Homework, week: Week, say: Wording) -> Iterator[str]:

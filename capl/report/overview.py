@@ -9,7 +9,7 @@ from capl.core.summary import Rate
 from capl.packs.pack import Pack
 from capl.report.course import Week
 from capl.report.homework import Homework
-from capl.report.marks import SHOWN_PRIORITIES, is_serious, shade  # noqa: F401
+from capl.report.marks import SHOWN_PRIORITIES, is_serious
 from capl.report.notation import whole_level
 from capl.report.progress import pooled_rates
 

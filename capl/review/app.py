@@ -93,13 +93,9 @@ def _routes(session: Session) -> APIRouter:
     def page() -> HTMLResponse:
         return HTMLResponse(templates.get_template("review.html").render(say=session.say, session=session))
 
-    @router.get("/students")
-    def students() -> list[View]:
-        return session.students()
-
-    @router.get("/question")
-    def question(start: int = 0) -> View:
-        return session.question(start)
+    router.get("/students")(session.students)
+    router.get("/question")(session.question)
+    router.post("/undo")(session.undo)
 
     @router.get("/word")
     def word(reading: str, index: int) -> View:
@@ -128,9 +124,5 @@ def _routes(session: Session) -> APIRouter:
     def transcript(given: GivenTranscript) -> View:
         session.mend(given.reading, given.text)
         return {}
-
-    @router.post("/undo")
-    def undo() -> View:
-        return session.undo()
 
     return router

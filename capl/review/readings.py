@@ -22,8 +22,7 @@ from capl.corrections.entries import reading_key
 from capl.corrections.order import Question, review_order
 from capl.packs.hooks import Plugins
 from capl.packs.pack import Pack
-from capl.report.contents import Contents, read_homework
-from capl.report.homework import Name
+from capl.report.homework import Contents, Name, read_homework
 
 _DECODED = 48  # recordings kept in memory, since the questions move among a whole class
 _CHANGED = "the batch has changed since this page was opened; reload the page"
