@@ -5,7 +5,7 @@ The graph is a trace of the network's own code, so it follows whatever was train
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.overrides import TorchFunctionMode
 
 from capl.core.files import write_atomically
 from capl.core.frames import WINDOW
@@ -48,7 +49,6 @@ def exported_graph(network: Network, weights: Mapping[str, np.ndarray]) -> bytes
     traced = _OneRecording(network, weights)
     frames = {name: {0: "frames"} for name in ("windows", *Outputs._fields)}
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        torch.onnx.register_custom_op_symbolic("aten::mT", _transposed, _OPSET)
         torch.onnx.export(
             traced,
             (torch.ones(3, WINDOW),),
@@ -62,31 +62,15 @@ def exported_graph(network: Network, weights: Mapping[str, np.ndarray]) -> bytes
             dynamo=False,
         )
     model = onnx.load_from_string(file.getvalue())
-    _tidy(model.graph)
+    del model.graph.input[1:], model.graph.value_info[:]
+    for node in model.graph.node:
+        node.name, node.input[:] = "", [name.removeprefix("network.") for name in node.input]
     for name, own in weights.items():
         kind = onnx.helper.np_dtype_to_tensor_dtype(own.dtype)
         outside = model.graph.initializer.add(name=name, data_type=kind, dims=own.shape)
         outside.data_location = onnx.TensorProto.EXTERNAL
-        outside.external_data.add(key="location", value=RECOGNIZER)
+        outside.external_data.add(key="location", value=name)
     return model.SerializeToString()
-
-
-def _tidy(graph: onnx.GraphProto) -> None:
-    """Names the weights as their file does, and drops a slow guard for frames that may attend to nothing."""
-    del graph.input[1:], graph.value_info[:]
-    guards = {node.output[0] for node in graph.node if node.op_type == "IsNaN"}
-    for node in list(graph.node):
-        node.name = node.doc_string = ""
-        node.input[:] = [name.removeprefix("network.") for name in node.input]
-        if node.op_type == "IsNaN":
-            graph.node.remove(node)
-        elif node.op_type == "Where" and node.input[0] in guards:
-            node.op_type, node.input[:] = "Identity", node.input[2:]
-
-
-def _transposed(graph: Any, matrices: Any) -> Any:
-    *leading, rows, columns = range(matrices.type().dim())
-    return graph.op("Transpose", matrices, perm_i=[*leading, columns, rows])
 
 
 class _OneRecording(nn.Module):
@@ -99,7 +83,8 @@ class _OneRecording(nn.Module):
 
     def forward(self, windows: Tensor) -> tuple[Tensor, ...]:
         real = torch.ones(1, windows.shape[0], dtype=torch.bool)
-        return tuple(output.squeeze(0) for output in self.network(window_inputs(windows[None], real), real))
+        with _Exportable():
+            return tuple(output.squeeze(0) for output in self.network(window_inputs(windows[None], real), real))
 
 
 class _RoundedDense(nn.Module):
@@ -117,23 +102,46 @@ class _RoundedDense(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         rows = rows * self.balance
-        scales = rows.abs().amax(dim=-1, keepdim=True) + 1e-12
-        rows = _Product.apply(rows / scales, self.integers, self.steps) * scales + self.bias
+        scales = rows.abs().amax(dim=2, keepdim=True) * (1 / _ROW_LIMIT) + 1e-12
+        rows = _Product.apply(rows, scales.reshape(-1), self.integers, self.steps) * scales + self.bias
         return F.gelu(rows) if self.gelu else rows
 
 
+class _Exportable(TorchFunctionMode):
+    """Stands in for the calls that the exporter lacks, or would make slow."""
+
+    def __torch_function__(self, function: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
+        if function == Tensor.mT.__get__:  # type: ignore[attr-defined]
+            return args[0].transpose(-2, -1)
+        # A mask that is the same for every frame only hides padding, and one recording has none.
+        if function == F.scaled_dot_product_attention and not kwargs and len(args) == 4 and args[3].shape[2] == 1:
+            heads = int(args[0].shape[1])
+            attended = _Attention.apply(*(own.transpose(1, 2).flatten(2) for own in args[:3]), heads)
+            return attended.reshape(1, -1, heads, int(args[0].shape[3])).transpose(1, 2)
+        return function(*args, **kwargs or {})
+
+
+# These two are operators of ONNX Runtime. The tracer needs only the shape of what they return.
 class _Product(torch.autograd.Function):
-    """Of rows between -1 and 1 with a matrix of integers. ONNX Runtime has the operator, and torch only its shape."""
+    @staticmethod
+    def forward(context: Any, rows: Tensor, scales: Tensor, integers: Tensor, steps: Tensor) -> Tensor:
+        return rows.new_zeros(*rows.shape[:2], len(steps))
 
     @staticmethod
-    def forward(context: Any, rows: Tensor, integers: Tensor, steps: Tensor) -> Tensor:
-        return rows @ (integers * steps)
+    def symbolic(graph: Any, rows: Any, scales: Any, integers: Any, steps: Any) -> Any:
+        zero = torch.tensor([_ZERO_POINT], dtype=torch.uint8)
+        zeros = graph.op("ConstantOfShape", graph.op("Shape", scales), value_t=zero)
+        as_bytes = graph.op("QuantizeLinear", rows, scales, zeros, axis_i=1)
+        one, zero = (graph.op("Constant", value_t=own) for own in (torch.ones(1), zero))
+        product = graph.op("com.microsoft::MatMulIntegerToFloat", as_bytes, integers, one, steps, zero)
+        return product.setType(rows.type().with_sizes([1, None, integers.type().sizes()[1]]))
+
+
+class _Attention(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, heads: int) -> Tensor:
+        return torch.zeros_like(value)
 
     @staticmethod
-    def symbolic(graph: Any, rows: Any, integers: Any, steps: Any) -> Any:
-        step = graph.op("Constant", value_t=torch.tensor(1 / _ROW_LIMIT))
-        zero = graph.op("Constant", value_t=torch.tensor(_ZERO_POINT, dtype=torch.uint8))
-        as_bytes = graph.op("QuantizeLinear", rows, step, zero)
-        product = graph.op("com.microsoft::MatMulIntegerToFloat", as_bytes, integers, step, steps, zero)
-        leading = [None] * (rows.type().dim() - 1)
-        return product.setType(rows.type().with_sizes([*leading, integers.type().sizes()[1]]))
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
+        return graph.op("com.microsoft::MultiHeadAttention", query, key, value, num_heads_i=heads).setType(value.type())

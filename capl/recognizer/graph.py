@@ -30,9 +30,8 @@ class GraphRecognizer:
         # Batches and the server fork a process for each core, and a pool of threads would not survive that.
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         options.enable_mem_pattern = False  # it would keep a plan for each length of recording
-        # The session reads some of these in place, so they must live as long as it does.
-        self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(own) for own in weights.values()]
-        options.add_external_initializers(list(weights), self._weights)
+        buffers = [own.reshape(-1).view(np.uint8) for own in weights.values()]
+        options.add_external_initializers_from_files_in_memory(list(weights), buffers, list(map(len, buffers)))
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime raises many kinds

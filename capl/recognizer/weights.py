@@ -45,7 +45,7 @@ def write_tensors(path: Path, tensors: Mapping[str, "Tensor"]) -> None:
 
 
 def rounded(arrays: Mapping[str, np.ndarray]) -> Arrays:
-    result = {}
+    result: Arrays = {}
     for name, own in arrays.items():
         if name.endswith(".weight") and own.ndim == 2 and len(own) >= _LEAST_OUTPUTS:
             result |= {name.removesuffix("weight") + part: array for part, array in _in_8_bits(own).items()}
