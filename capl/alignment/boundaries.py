@@ -4,12 +4,13 @@ A small network says, every 10 ms, which phone is sounding and whether it is beg
 recognizer's output, so one file serves every model folder. `capl train asset boundaries` fits it.
 """
 
+import math
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
+from capl.alignment.graph import kernel
 from capl.audio.spectrum import STEPS_A_FRAME, StepClassifier
 from capl.core.phones import BLANK, LABEL_OF, LABELS
 
@@ -34,42 +35,46 @@ def refine_spans(spans: np.ndarray, onsets: np.ndarray, phones: np.ndarray, spec
     """`spans` is [phones, 2], in frames, as guessed from the peaks at `onsets`. Phones that meet there still meet."""
     classes = _network()(spectrum, np.arange(len(spectrum))).reshape(len(spectrum), len(LABELS), -1)
     phones = np.where(phones == LABEL_OF["DX"], LABEL_OF["D"], phones)  # the network's labels have no flap
-    return _refined(spans * STEPS_A_FRAME, onsets * STEPS_A_FRAME, phones, classes) / STEPS_A_FRAME
+    refined = np.empty(spans.shape)
+    _refine(spans * STEPS_A_FRAME, onsets * STEPS_A_FRAME + 1.0, phones, classes, refined)
+    return refined / STEPS_A_FRAME
 
 
-@njit(cache=True, nogil=True)
+@kernel(no_cpython_wrapper=True)
 def _boundary(classes: np.ndarray, before: int, after: int, earliest: float, latest: float, guess: float) -> float:
     """The expected step at which `after` follows `before`. A mean moves less with the audio than the best step does."""
-    first = min(max(1, int(np.ceil(earliest))), len(classes) - 1)
-    scores = np.empty(max(1, min(int(latest) + 1, len(classes)) - first))
-    so_far, spread, least = 0.0, _SPREAD + _SPREAD_SHARE * len(scores), _LEAST_PROBABILITY
-    for index in range(len(scores)):
-        last, following = classes[first + index - 1], classes[first + index]
-        so_far += np.log((last[before].sum() + least) / (last[after].sum() + least))
-        edge = np.log((last[before, ENDING] + least) * (following[after, BEGINNING] + least))
-        scores[index] = (so_far + _EDGE_WEIGHT * edge) / _TEMPERATURE - ((first + index - guess) / spread) ** 2 / 2
-    total = mean = 0.0
-    best = max(scores)
-    for index, score in enumerate(scores):
-        total += np.exp(score - best)
-        mean += np.exp(score - best) * (first + index)
+    first = min(max(1, math.ceil(earliest)), len(classes) - 1)
+    end = max(first + 1, min(int(latest) + 1, len(classes)))
+    spread, least = _SPREAD + _SPREAD_SHARE * (end - first), _LEAST_PROBABILITY
+    so_far, best, total, mean = 0.0, -math.inf, 0.0, 0.0
+    for step in range(first, end):
+        is_before = is_after = least
+        for part in range(ENDING + 1):
+            is_before += classes[step - 1, before, part]
+            is_after += classes[step - 1, after, part]
+        so_far += math.log(is_before / is_after)
+        edge = math.log((classes[step - 1, before, ENDING] + least) * (classes[step, after, BEGINNING] + least))
+        score = (so_far + _EDGE_WEIGHT * edge) / _TEMPERATURE - ((step - guess) / spread) ** 2.0 / 2
+        if score > best:  # the sums are kept relative to the best score so far
+            total, mean, best = total * math.exp(best - score), mean * math.exp(best - score), score
+        total += math.exp(score - best)
+        mean += math.exp(score - best) * step
     return mean / total
 
 
-@njit(cache=True, nogil=True)
-def _refined(spans: np.ndarray, onsets: np.ndarray, phones: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    refined = np.empty_like(spans)
-    for at, phone in enumerate(phones):
-        start, end, peak = spans[at, 0], spans[at, 1], onsets[at] + 1.0
+@kernel()
+def _refine(spans: np.ndarray, peaks: np.ndarray, phones: np.ndarray, classes: np.ndarray, refined: np.ndarray) -> None:
+    blank = np.int64(BLANK)  # for a constant, `_boundary` would be compiled again
+    for at in range(len(phones)):
+        start, end, peak, phone = spans[at, 0], spans[at, 1], peaks[at], phones[at]
         if at and spans[at - 1, 1] == start:
             refined[at, 0] = refined[at - 1, 1]
         else:
             halfway = max((spans[at - 1, 1] + start) / 2, refined[at - 1, 1]) if at else 0.0
-            refined[at, 0] = _boundary(classes, BLANK, phone, max(halfway, peak - _MAX_LEAD), peak, start)
+            refined[at, 0] = _boundary(classes, blank, phone, max(halfway, peak - _MAX_LEAD), peak, start)
         earliest = max(peak, refined[at, 0] + _SHORTEST)
         if at + 1 < len(phones) and spans[at + 1, 0] == end:
-            refined[at, 1] = _boundary(classes, phone, phones[at + 1], earliest, onsets[at + 1] + 1.0, end)
+            refined[at, 1] = _boundary(classes, phone, phones[at + 1], earliest, peaks[at + 1], end)
         else:
             halfway = (end + spans[at + 1, 0]) / 2 if at + 1 < len(phones) else float(len(classes))
-            refined[at, 1] = _boundary(classes, phone, BLANK, earliest, min(halfway, peak + _MAX_TAIL), end)
-    return refined
+            refined[at, 1] = _boundary(classes, phone, blank, earliest, min(halfway, peak + _MAX_TAIL), end)

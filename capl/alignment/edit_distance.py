@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from capl.alignment.graph import kernel
 from capl.core.phones import BLANK, LABEL_OF, LABELS
 from capl.packs.sites import Form
 
@@ -47,7 +47,7 @@ class HeardPhones(NamedTuple):
 
 def match_text(words: Sequence[Form], log_probs: np.ndarray) -> TextMatch:
     labels, gains = written_labels(words), match_gains(words, heard_phones(log_probs))
-    by_end, by_start = _best_matches(gains, labels), _best_matches(gains[::-1].copy(), labels[::-1].copy())
+    by_end, by_start = _best_matches(gains, labels), _best_matches(gains[::-1], labels[::-1])
     log_odds = max(float(by_end[-1]), float(by_end.max()) - _EARLY_END)
     return TextMatch(log_odds, len(gains), len(labels), _reach(by_end), len(labels) - _reach(by_start))
 
@@ -89,12 +89,17 @@ def _accent(words: Sequence[Form]) -> np.ndarray:
     return swaps / swaps.sum(axis=1, keepdims=True).clip(min=1)
 
 
-@njit(cache=True, nogil=True)
 def _best_matches(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The best score of all that was heard against each opening of the text. `gains` is [heard phones, labels]."""
     best = -np.minimum(SLIP * np.arange(len(labels) + 1), _JUMP)
-    off_text = np.full(len(best), -np.inf)  # the same for paths that are inside speech that is not in the text
-    for heard in gains:
+    _match(np.ascontiguousarray(gains), np.ascontiguousarray(labels), best, np.full(len(best), -np.inf))
+    return best
+
+
+@kernel()
+def _match(gains: np.ndarray, labels: np.ndarray, best: np.ndarray, off_text: np.ndarray) -> None:
+    """`off_text` is `best` for the paths that are inside speech that is not in the text."""
+    for heard in range(len(gains)):
         matched = passing_over = one_shorter = -np.inf
         for length in range(len(best)):
             before = best[length]
@@ -103,5 +108,4 @@ def _best_matches(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
             slipped = max(before, one_shorter) - SLIP
             best[length] = one_shorter = max(matched, slipped, off_text[length], passing_over)
             if length < len(labels):
-                matched = before + heard[labels[length]]
-    return best
+                matched = before + gains[heard, labels[length]]

@@ -4,10 +4,11 @@ A state is a node and the last label emitted. Epsilon arcs are taken only as a l
 The sums are of plain probabilities, rescaled at each frame, which is several times faster than adding logarithms.
 """
 
-import numpy as np
-from numba import njit
+import math
 
-from capl.alignment.graph import ANY, EPSILON, IMPOSSIBLE, Graph
+import numpy as np
+
+from capl.alignment.graph import ANY, EPSILON, IMPOSSIBLE, Graph, kernel
 
 _LEAST_LOG_PROB = -60.0  # far below any ratio that counts; it keeps a long word's paths within a float's range
 _ANY_ORDER = {"reassoc"}  # lets the compiler add several terms at once; all are positive, so no order loses digits
@@ -17,24 +18,18 @@ _TINY = float(np.finfo(float).tiny)
 def forward_backward(graph: Graph, log_probs: np.ndarray) -> tuple[float, np.ndarray]:
     """The log-likelihood of all paths, and [arcs, labels] log posteriors. An epsilon arc's is in column 0."""
     rows = np.exp(np.maximum(log_probs, _LEAST_LOG_PROB), dtype=np.float64, order="C")
-    return _forward_backward(graph.source, graph.target, graph.label, np.exp(graph.weight), len(graph.blanks), rows)
+    arcs = (graph.source, graph.target, graph.label, np.exp(graph.weight))
+    states = (len(graph.blanks), rows.shape[1])
+    begun, ready = np.zeros((len(rows) + 1, *states)), np.empty((len(rows) + 1, *states))
+    log_scale = _forward(*arcs, rows, begun, ready, np.zeros(states))
+    masses, beta = np.zeros((len(graph.label), rows.shape[1])), np.zeros(states)
+    beta[-1] = 1.0
+    _backward(*arcs, rows, begun, ready, masses, beta, np.empty(states), np.empty(states), np.empty(states))
+    log_total = math.log(max(ready[-1, -1, 0], _TINY))
+    return log_total + log_scale, np.log(masses, out=np.full(masses.shape, IMPOSSIBLE), where=masses > 0) - log_total
 
 
-@njit(cache=True, nogil=True)
-def _forward_backward(
-    source: np.ndarray, target: np.ndarray, label: np.ndarray, weight: np.ndarray, nodes: int, rows: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """It rescales `rows`, [frames, labels], in place."""
-    begun, ready, log_scale = _forward(source, target, label, weight, nodes, rows)
-    posteriors = _backward(source, target, label, weight, rows, begun, ready)
-    log_total = np.log(max(ready[-1, -1, 0], _TINY))
-    flat = posteriors.reshape(-1)
-    for index, mass in enumerate(flat):
-        flat[index] = np.log(mass) - log_total if mass > 0 else IMPOSSIBLE
-    return log_total + log_scale, posteriors
-
-
-@njit(cache=True, nogil=True, inline="always")
+@kernel(no_cpython_wrapper=True, forceinline=True)
 def _sums_without(values: np.ndarray, sums: np.ndarray, node: int) -> None:
     """sums[node, l] is the sum of all its values but the l-th. The blank may follow itself, so the first has all."""
     before = after = 0.0
@@ -48,25 +43,30 @@ def _sums_without(values: np.ndarray, sums: np.ndarray, node: int) -> None:
     sums[node, 0] = before
 
 
-@njit(cache=True, nogil=True, fastmath=_ANY_ORDER)
+@kernel(fastmath=_ANY_ORDER)
 def _forward(
-    source: np.ndarray, target: np.ndarray, label: np.ndarray, weight: np.ndarray, nodes: int, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Two arrays of [steps, nodes, labels], where step t has seen t frames, and the log of what `rows` were divided by.
-
-    The first holds paths whose label began on the last frame, and the second those that may begin it on the next.
-    """
-    frames, labels = rows.shape
-    begun, ready = np.zeros((frames + 1, nodes, labels)), np.empty((frames + 1, nodes, labels))
-    alpha, log_scale = np.zeros((nodes, labels)), 0.0
+    source: np.ndarray,
+    target: np.ndarray,
+    label: np.ndarray,
+    weight: np.ndarray,
+    rows: np.ndarray,  # [frames, labels], rescaled in place
+    begun: np.ndarray,  # [steps, nodes, labels], where step t has seen t frames: paths whose label began on the last
+    ready: np.ndarray,  # the same for paths that may begin it on the next
+    alpha: np.ndarray,  # [nodes, labels]
+) -> float:
+    """Fills in `begun` and `ready`, and returns the log of what `rows` were divided by."""
+    steps, nodes, labels = begun.shape
+    log_scale = 0.0
     begun[0, 0, 0] = 1.0
-    for step in range(frames + 1):
+    for step in range(steps):
         now = begun[step]
         if step:
-            before, row = ready[step - 1], rows[step - 1]
-            scale = before[:, 0].sum()
-            row /= scale
-            log_scale += np.log(scale)
+            before, row, scale = ready[step - 1], rows[step - 1], 0.0
+            for node in range(nodes):
+                scale += before[node, 0]
+            for phone in range(labels):
+                row[phone] /= scale
+            log_scale += math.log(scale)
             for arc in range(len(label)):
                 left, reached, own, prior = source[arc], target[arc], label[arc], weight[arc]
                 if own == ANY:
@@ -88,10 +88,10 @@ def _forward(
             for phone in range(labels):
                 alpha[node, phone] += now[node, phone]
             _sums_without(alpha, after, node)
-    return begun, ready, log_scale
+    return log_scale
 
 
-@njit(cache=True, nogil=True, fastmath=_ANY_ORDER)
+@kernel(fastmath=_ANY_ORDER)
 def _backward(
     source: np.ndarray,
     target: np.ndarray,
@@ -100,13 +100,14 @@ def _backward(
     rows: np.ndarray,
     begun: np.ndarray,
     ready: np.ndarray,
-) -> np.ndarray:
-    """[arcs, labels]: the probability of all paths through each arc, on the scale of the forward pass."""
+    masses: np.ndarray,  # [arcs, labels]
+    beta: np.ndarray,  # this and the rest are [nodes, labels]
+    onward: np.ndarray,  # beta for a label that has just begun, which may still take epsilon arcs
+    leaving: np.ndarray,
+    others: np.ndarray,
+) -> None:
+    """Fills in `masses`: the probability of all paths through each arc, on the scale of the forward pass."""
     steps, nodes, labels = begun.shape
-    masses, beta = np.zeros((len(label), labels)), np.zeros((nodes, labels))
-    beta[nodes - 1] = 1.0
-    onward = np.empty((nodes, labels))  # beta for a label that has just begun, which may still take epsilon arcs
-    leaving, others = np.empty((nodes, labels)), np.empty((nodes, labels))
     for step in range(steps - 1, -1, -1):
         now = begun[step]
         for node in range(nodes):
@@ -140,4 +141,3 @@ def _backward(
             beta[node, 0] = others[node, 0]
             for phone in range(1, labels):
                 beta[node, phone] = others[node, phone] + row[phone] * beta[node, phone]
-    return masses

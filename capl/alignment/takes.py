@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from capl.alignment.edit_distance import SLIP, heard_phones, match_gains, written_labels
+from capl.alignment.graph import kernel
 from capl.packs.sites import Form
 from capl.text.words import Word
 
@@ -79,7 +79,7 @@ def find_asides(
         return []
     words, gaps = list(itertools.chain(*forms)), np.r_[_PAUSE, heard.frames[1:, 0] - heard.frames[:-1, 1], _PAUSE]
     edge_costs = _NO_PAUSE * (1 - gaps / _PAUSE).clip(min=0)
-    rows = _best_takes(
+    tries = _best_takes(
         match_gains(words, heard), written_labels(words), np.cumsum([0, *sizes]), np.array(is_own), edge_costs
     )
     # A cut lies halfway between two phones' peaks.
@@ -88,7 +88,6 @@ def find_asides(
     def is_alike(*passes: Sequence[Take]) -> bool:
         return is_one_voice(*(slice(cuts[own[0].first], cuts[own[-1].end]) for own in passes))
 
-    tries = list(map(Take._make, rows))
     takes = [take for take in tries if take.gain >= _LEAST_GAIN * (take.end - take.first)]
     whole = _whole([take for take in takes if is_own[take.clause]], sizes, heard.frames)
     unwanted = {*_superseded(whole, tries, sizes, is_alike), *(take for take in takes if not is_own[take.clause])}
@@ -140,24 +139,47 @@ def _superseded(
         graded_from = own[0].clause if own else graded_from
 
 
-@njit(cache=True, nogil=True)
 def _best_takes(
     gains: np.ndarray, labels: np.ndarray, firsts: np.ndarray, is_own: np.ndarray, edge_costs: np.ndarray
-) -> list[tuple[int, int, int, float]]:
+) -> list[Take]:
     """`gains` is [heard phones, labels], and a clause has labels[firsts[clause] : firsts[clause + 1]].
 
     Speech between takes costs nothing, and so does passing over a partner's clause.
     """
-    count = len(is_own)
-    takes, earlier = [(0, 0, 0, 0.0)], [0]  # every take that ended well, and the one before it; 0 stands for none
-    waiting, latest = np.full(count + 1, -np.inf), np.zeros(count + 1, np.int64)  # before each clause
-    waiting[0] = 0.0
-    # The best path up to each phone of the text. Its columns: score, score on entry, first phone heard, take before.
-    inside = np.full((len(labels) + count, 4), -np.inf)
-    diagonal, above = np.empty(4), np.empty(4)
+    room, is_done = 4 * len(gains) + 1, False
+    while not is_done:
+        takes, inside = np.zeros((room, 5)), np.full((len(labels) + len(is_own), 4), -np.inf)
+        waiting, latest = np.r_[0, np.full(len(is_own), -np.inf)], np.zeros(len(is_own) + 1, np.int64)
+        work = (waiting, latest, inside, np.empty(4), np.empty(4))
+        is_done, room = _find_takes(gains, labels, firsts, is_own, edge_costs, takes, *work), 4 * room
+    found, take = [], latest[waiting.argmax()]
+    while take:
+        clause, first, end, gain, take = takes[int(take)].tolist()
+        found.append(Take(int(clause), int(first), int(end), gain))
+    return found[::-1]
+
+
+@kernel()
+def _find_takes(
+    gains: np.ndarray,
+    labels: np.ndarray,
+    firsts: np.ndarray,
+    is_own: np.ndarray,
+    edge_costs: np.ndarray,
+    takes: np.ndarray,  # each `Take` that ended well, and the row of the one before it; row 0 stands for none
+    waiting: np.ndarray,  # the best score before each clause
+    latest: np.ndarray,  # and that path's last take
+    inside: np.ndarray,  # the best path up to each written phone: score, score on entry, first phone heard, take before
+    diagonal: np.ndarray,  # two spare rows of that kind
+    above: np.ndarray,
+) -> bool:
+    """False if `takes` has too few rows."""
+    count, rows = len(is_own), 1
     for heard in range(len(gains)):
-        leader = waiting.argmax()
-        best, best_take = waiting[leader], latest[leader]
+        best, best_take = -np.inf, 0
+        for clause in range(count + 1):
+            if waiting[clause] > best:
+                best, best_take = waiting[clause], latest[clause]
         for clause in range(count):
             if not is_own[clause] and waiting[clause] > waiting[clause + 1]:
                 waiting[clause + 1], latest[clause + 1] = waiting[clause], latest[clause]
@@ -187,11 +209,9 @@ def _best_takes(
             path = inside[entry + size]
             score = path[0] - edge_costs[heard + 1]
             if score > waiting[clause + 1] and score > best - _BEAM:
-                waiting[clause + 1], latest[clause + 1] = score, len(takes)
-                takes.append((clause, int(path[2]), heard + 1, path[0] - path[1]))
-                earlier.append(int(path[3]))
-    found, take = takes[:0], latest[waiting.argmax()]
-    while take:
-        found.append(takes[take])
-        take = earlier[take]
-    return found[::-1]
+                if rows == len(takes):
+                    return False
+                waiting[clause + 1], latest[clause + 1], take = score, rows, takes[rows]
+                take[0], take[1], take[2], take[3], take[4] = clause, path[2], heard + 1, path[0] - path[1], path[3]
+                rows += 1
+    return True

@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-from numba import njit
 
 from capl.alignment.network import FormGraph
 from capl.core.phones import BLANK
@@ -13,15 +12,14 @@ _MIN_PAUSE = 5
 _MAX_LEAD, _MAX_TAIL = 6, 14  # how far a phone may reach from its peak into a pause
 
 
-@njit(cache=True, nogil=True)
 def held_until(onsets: np.ndarray, phones: np.ndarray, log_probs: np.ndarray) -> np.ndarray:
     """The frame after each peak's last."""
-    ends = onsets + 1
-    for token, phone in enumerate(phones):
-        limit = onsets[token + 1] if token + 1 < len(onsets) else len(log_probs)
-        while ends[token] < limit and log_probs[ends[token], phone] > log_probs[ends[token], BLANK]:
-            ends[token] += 1
-    return ends
+    frames = np.arange(len(log_probs))
+    latest = np.append(BLANK, phones)[np.searchsorted(onsets, frames, "right")]
+    is_over = np.append(log_probs[frames, latest] <= log_probs[:, BLANK], True)
+    is_over[onsets] = True
+    stops = np.flatnonzero(is_over)
+    return stops[np.searchsorted(stops, onsets, "right")]
 
 
 def token_spans(onsets: np.ndarray, ends: np.ndarray, words: np.ndarray, silent: np.ndarray) -> np.ndarray:

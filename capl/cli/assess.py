@@ -1,5 +1,6 @@
 """`capl assess`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,7 @@ def assess(
     if not free or text is not None or text_file:
         text = given_text(text, text_file, encoding)
     pipeline = Pipeline(options)
+    gc.freeze()  # decoding collects garbage, and would walk through all that has been loaded
     say = Wording(pipeline.pack, lang, accent, list(pipeline.plugins.packs.values()))
     plugin_format = None if format in BUILT_IN_FORMATS else pipeline.plugins.format(format, BUILT_IN_FORMATS)
     result = pipeline.assess(audio, text, speaker=speaker, role=role)

@@ -8,7 +8,7 @@ from typing import Protocol, Self, TypeVar
 
 from capl.audio.judged import RecordingLimits
 from capl.core.errors import CaplError
-from capl.core.files import digest, file_digest, write_atomically
+from capl.core.files import digest, digest_if_readable, file_digest, write_atomically
 from capl.models import migration
 from capl.models.hub import snapshot, weight_files
 from capl.models.manifest import Manifest
@@ -62,7 +62,7 @@ class ModelFolder:
         manifest = _manifest(path, name)
         if not manifest.checkpoint:
             files = [path / file for file in _RECOGNIZER_FILES if (path / file).is_file()]
-            return cls(name, path, manifest, digest(manifest.encoder, manifest.head, *map(file_digest, files)))
+            return cls(name, path, manifest, digest(manifest.encoder, manifest.head, *map(digest_if_readable, files)))
         source = str(path) if manifest.checkpoint == "." else manifest.checkpoint
         is_hub_name = not Path(source).exists() and len(Path(source).parts) == 2 and source[0].isalnum()
         checkpoint = snapshot(source) if is_hub_name else Path(source)

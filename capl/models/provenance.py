@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from capl.core.files import file_digest
+from capl.core.files import digest_if_readable, file_digest
 from capl.models.storage import FITTED_ON, amend_description, read_description
 
 
@@ -32,7 +32,7 @@ def statuses(folder: Path, others: Iterable[Path] = ()) -> list[Status]:
     files = sorted(file for file in folder.iterdir() if file.suffix in (".json", ".safetensors"))
     described = {file: description for file in (*files, *others) if (description := read_description(file))}
     wanted = {name for description in described.values() for name in description.get(FITTED_ON, ())}
-    digests = {file.name: file_digest(file) for file in files if file.name in wanted}
+    digests = {file.name: digest_if_readable(file) for file in files if file.name in wanted}
     found = []
     for file, description in described.items():
         changed = tuple(name for name, own in description.get(FITTED_ON, {}).items() if digests.get(name) != own)

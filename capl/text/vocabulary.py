@@ -97,17 +97,20 @@ def _sounds_by_length() -> dict[int, list[str]]:
 
 
 @cache
-def _labels_of_length(length: int) -> np.ndarray:
-    phones = " ".join(_sounds_by_length()[length]).split()
-    return np.array([LABEL_OF[phone] for phone in phones], np.uint8).reshape(-1, length)
+def _of_length(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each sound's labels, as [length, sounds], and the spelling and frequency of its commonest word."""
+    sounds = _sounds_by_length()[length]
+    labels = np.array([LABEL_OF[phone] for phone in " ".join(sounds).split()], np.uint8).reshape(-1, length)
+    commonest = [_table()[sound].split(None, 2) for sound in sounds]
+    spellings = np.array([own[0] for own in commonest], object)
+    return labels.T.copy(), spellings, np.array([float(own[1]) for own in commonest])
 
 
 @lru_cache(maxsize=20_000)
 def far_neighbours(spelling: str, phones: tuple[str, ...]) -> FarNeighbours:
-    sounds, labels = _sounds_by_length()[len(phones)], _labels_of_length(len(phones))
-    differs = labels != np.array([LABEL_OF[phone] for phone in phones], np.uint8)
-    commonest = {row: _table()[sounds[row]].split(None, 2) for row in np.flatnonzero(differs.sum(axis=1) == 2).tolist()}
-    rows = [row for row, (other, *_) in commonest.items() if other != spelling]
-    places = np.nonzero(differs[rows])[1].reshape(-1, 2)
-    frequencies = np.array([float(commonest[row][1]) for row in rows])
-    return FarNeighbours(places, np.take_along_axis(labels[rows], places, axis=1), frequencies)
+    labels, spellings, frequencies = _of_length(len(phones))
+    differs = labels != np.array([LABEL_OF[phone] for phone in phones], np.uint8)[:, None]
+    sounds = np.flatnonzero(differs.sum(axis=0, dtype=np.uint8) == 2)
+    sounds = sounds[spellings[sounds] != spelling]
+    places = np.nonzero(differs[:, sounds].T)[1].reshape(-1, 2)
+    return FarNeighbours(places, labels[places, sounds[:, None]], frequencies[sounds])
