@@ -3,11 +3,13 @@
 import csv
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from conftest import LEARNER, LEARNER_TEXT, ROOT
 from courses import gradebook, text_of
+from reviews import LIGHT, RIGHT, answer, recorded, session_of, write_batch
 
 from capl import read_results
 from capl.batch.folder import copy_name
@@ -15,6 +17,7 @@ from capl.core.ledger import Ledger, claim
 from capl.core.stored import Batch
 from capl.core.students import Student, identify, with_ids
 from capl.corpus.ratings import read_ratings
+from capl.corpus.readers import read_corpus
 from capl.corrections.entries import Note, reading_key
 from capl.corrections.log import Corrections, append_entry
 
@@ -224,6 +227,14 @@ def test_forgetting_by_id_finishes_wherever_it_was_stopped(hand_in, run, monkeyp
         if is_done:
             break
     assert steps > 8 and speakers("out/1") == ["Ben Ito"]
+
+
+def test_exported_labels_keep_their_accent(run, tmp_path):
+    batch = write_batch(tmp_path / "batch", [replace(recorded(tmp_path, "Aki"), accent="gb")])
+    answer(session_of(batch), "Aki", LIGHT, (0, 1), RIGHT)
+    assert run("review", batch, "--export", tmp_path / "labels").code == 0
+    (recording,) = read_corpus(tmp_path / "labels/readings.csv")
+    assert recording.columns == {"speaker_key": "Aki", "l1": "ja", "accent": "gb"}
 
 
 def test_a_folder_of_0_3_0(run, tmp_path, monkeypatch):

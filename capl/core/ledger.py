@@ -202,7 +202,7 @@ def claim(folder: Path, command: str) -> Iterator[Ledger]:
         lock.acquire(timeout=0)
     except Timeout as error:
         raise CaplError(
-            f"another capl command is writing to {folder}; wait for it or choose another folder", "busy"
+            f"another capl batch or other command is writing to {folder}; wait for it or choose another folder", "busy"
         ) from error
     try:
         for page in pages_without_a_ledger(folder):
@@ -252,7 +252,8 @@ def write_output(path: Path, content: str | bytes) -> None:
     if path.is_char_device() or path.is_fifo():
         path.write_bytes(data)
     elif not (path.is_file() and path.read_bytes() == data):
-        require_writable(path).write(path.name, data)
+        target = path.resolve() if path.is_symlink() else path
+        require_writable(target).write(target.name, data)
 
 
 def saved(save: Callable[[Path], object]) -> bytes:

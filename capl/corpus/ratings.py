@@ -49,10 +49,6 @@ def rubric_rating(accuracy: float) -> float:
     return float(np.clip(accuracy / 2 + 0.25, 1, 5))
 
 
-def rubric_level(accuracy: float) -> int:
-    return int(rubric_rating(accuracy) + 0.5)
-
-
 def _speaker(row: Row) -> str:
     return speaker_name(written := row.required("speaker")) or written
 
