@@ -44,6 +44,7 @@ def listed(text):
         ("Aki Sato/1/a@x", "Aki Sato/1/b@x", ["Aki Sato [a@x]", "Aki Sato [b@x]"]),
         ("Aki Sato/s001/mum@x", "Ken Sato/s101/mum@x", ["Aki Sato", "Ken Sato"]),
         ("Aki Sato/s001", "Aki Sato//a@x", ["Aki Sato"]),
+        ("Aki Sato/none", "Ben Ito/none", ["Aki Sato", "Ben Ito"]),
         ("aki sato", "Aki Sato/s001", ["Aki Sato"]),
         ("Wei Li", "Wei Li [a@x]//a@x, Wei Li [b@x]//b@x", ["Wei Li", "Wei Li [a@x]", "Wei Li [b@x]"]),
     ],

@@ -24,6 +24,7 @@ ID_HEADER = re.compile(
 )
 # Moodle's name for a student in one assignment.
 PARTICIPANT = re.compile(r"(?:participante?|参加者|参与者|참가자) ?(\d*)", re.IGNORECASE)
+_NO_ID = re.compile(r"\W*|n/?a|nan|none|null|unknown|tbd|なし|#.*|[\d.]+e\+\d+")  # the last is one that Excel rounded
 _CANVAS, _FROM_CANVAS = "canvas", re.compile(r"[^A-Z\s]+ \[(\d+)\]")  # a name made of a Canvas file's
 
 
@@ -66,7 +67,7 @@ def _written_ids(student: Student, has_roster: bool) -> dict[str, str]:
         kind, value = name_key(header.replace("_", " ")), name_key(cell)
         is_name = value in (name_key(student.speaker), name_key(untagged(student.speaker)))
         is_id = EMAIL_HEADER.fullmatch(kind) or ID_HEADER.fullmatch(kind)
-        if is_id and name_words(value) and not is_name and not PARTICIPANT.fullmatch(value):
+        if is_id and not _NO_ID.fullmatch(value) and not is_name and not PARTICIPANT.fullmatch(value):
             ids[EMAIL if "@" in value and EMAIL not in ids else kind] = value
     if not has_roster and (number := _FROM_CANVAS.fullmatch(student.speaker)):
         ids[_CANVAS] = number[1]
