@@ -37,9 +37,9 @@ def forget_in_tables(ledger: Ledger, speakers: Collection[str], students: Sequen
                 writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
                 writer.writerows(row for own, row in _rows(ledger, path) if not is_theirs(own))
             outcome.count(ledger.folder, f"rows of {name}", count)
-            if ledger.command != "report" and any(own.endswith(".svg") for own in ledger.names):
+            if ledger.command == "compare" or any(own.endswith(".svg") for own in ledger.names):
                 outcome.note(
-                    f"The charts in {ledger.folder} still count them, until you run capl {ledger.command} again."
+                    f"The totals in {ledger.folder} still count them, until you run capl {ledger.command} again."
                 )
 
 
