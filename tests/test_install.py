@@ -1,11 +1,13 @@
 import ast
+import json
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
 import pytest
-from conftest import ROOT
+from conftest import NATIVE, NATIVE_TEXT, ROOT
 
 import capl
 from capl.core.files import read_text
@@ -13,7 +15,8 @@ from capl.text.cmudict import cmudict
 from capl.text.vendor import VENDOR
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-NEVER_IMPORTED = {"python-multipart"}  # FastAPI needs it for forms, and leaves declaring it to us
+NEVER_IMPORTED = {"python-multipart", "websockets"}  # FastAPI and uvicorn need them, and leave declaring them to us
+IN_EXTRAS = ("torch", "transformers", "onnx", "sklearn", "matplotlib", "pocketsphinx")
 
 
 def names(requirements):
@@ -36,10 +39,47 @@ def test_dependencies_are_what_is_imported():
     }
     homes = packages_distributions()
     imported = names(homes.get(name, [name])[0] for name in foreign)
-    optional = names(
-        requirement for extra in ("long", "cluster", "train") for requirement in PROJECT["optional-dependencies"][extra]
-    )
+    extras = ("gpu", "free", "train", "long", "cluster")
+    optional = names(requirement for extra in extras for requirement in PROJECT["optional-dependencies"][extra])
     assert imported - optional == names(PROJECT["dependencies"]) - NEVER_IMPORTED
+
+
+_WITHOUT_EXTRAS = f"""
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *where: None if name in {IN_EXTRAS} else find(name, *where)
+from capl.cli import main
+main()
+"""
+
+
+def without_extras(*arguments):
+    command = [sys.executable, "-c", _WITHOUT_EXTRAS, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.slow
+def test_assessing_needs_no_extra():
+    finished = without_extras("assess", NATIVE, "--text", NATIVE_TEXT, "--format", "json")
+    assert finished.returncode == 0, finished.stderr
+    assert json.loads(finished.stdout)["completeness"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [
+        (("assess", NATIVE, "--free"), "free"),
+        (("assess", NATIVE, "--text", NATIVE_TEXT, "--device", "cuda"), "gpu"),
+        (("assess", NATIVE, "--text", NATIVE_TEXT, "--model", ROOT / "tests/stored/0.2.0/model"), "gpu"),
+        (("train", "recognizer", "--native", "a", "--learner", "b", "--spoken", "c", "-o", "model"), "train"),
+    ],
+)
+def test_a_missing_extra_is_named_in_one_line(arguments, extra, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    finished = without_extras(*arguments, *([] if "--device" in arguments else ["--device", "cpu"]))
+    assert finished.returncode == 2 and finished.stderr.count("\n") == 1
+    assert f'pip install ".[{extra}]"' in finished.stderr
 
 
 @pytest.mark.parametrize(

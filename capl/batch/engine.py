@@ -20,7 +20,7 @@ from capl.core.errors import CaplError
 from capl.core.workers import CAN_FORK, InParent, WorkerDied, Workers
 
 _RECORDINGS_FOR_A_WORKER = 3 if CAN_FORK else 12  # fewer do not repay its start
-_WORKER_BYTES = 2**30
+_WORKER_BYTES = 2**29
 _DIED = "its worker died twice, for lack of memory or by a crash in a plugin or a decoder; try fewer --workers"
 
 

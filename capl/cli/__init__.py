@@ -9,7 +9,11 @@ from capl import __version__
 from capl.cli import assess, batch, bench, export, forget, passage, plugins, report, review, say, script, serve, train
 from capl.cli.common import group
 from capl.core import progress
-from capl.core.errors import CaplError
+from capl.core.errors import CaplError, install_advice
+
+# The lab imports these wherever it needs them. Assessing says what it lacks itself, before it imports.
+_EXTRAS = dict.fromkeys(("torch", "transformers", "onnx", "sklearn", "matplotlib"), "train")
+_EXTRAS["pocketsphinx"] = "bench"
 
 app = group("Diagnose English pronunciation: errors, intelligibility, and what to practise first.")
 for command in (
@@ -49,6 +53,11 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="capl")
+    except ModuleNotFoundError as error:
+        if not (extra := _EXTRAS.get((error.name or "").partition(".")[0])):
+            raise
+        progress.say(f"capl: this command {install_advice(extra)}")
+        sys.exit(2)
     except (CaplError, OSError) as error:
         problem = (
             error if isinstance(error, CaplError) else f"{error.filename or 'cannot go on'}: {error.strerror or error}"

@@ -13,7 +13,6 @@ from capl.cli import common as opt
 from capl.cli.common import group, show_table
 from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options
-from capl.packs.hooks import Plugins
 
 if TYPE_CHECKING:
     from capl.lab.bench.tables import Table
@@ -360,6 +359,7 @@ def levels(
     """Correlate each variant of the level model with each rater, closed and leaving one speaker out."""
     from capl.lab.bench.levels import measure_levels
     from capl.lab.experiment.rated_counts import read_rated_counts
+    from capl.packs.hooks import Plugins
 
     counted, rated = read_rated_counts(counts, ratings, Plugins(plugin or ()), encoding, sheet)
     _show(measure_levels(counted, rated, normalise, output, speaker, error))

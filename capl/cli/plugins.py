@@ -9,13 +9,14 @@ from capl.cli import common as opt
 from capl.cli.common import emit, group, show_table
 from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_ACCENT, Options
-from capl.packs.hooks import Plugins
 
 app = group("List the packs, accents and other plugins, check a pack, or draft one.", needs_command=False)
 
 
 @app.callback(invoke_without_command=True)
 def list_plugins(context: typer.Context, plugin: opt.PluginFiles = None) -> None:
+    from capl.packs.hooks import Plugins
+
     if context.invoked_subcommand:
         return
     plugins = Plugins(plugin or ())
@@ -49,6 +50,7 @@ def check(
     """Validate a pack, show what each rule does, and warn of likely mistakes."""
     from capl.cli.bench import measure_detection
     from capl.packs.check import check_pack
+    from capl.packs.hooks import Plugins
 
     files = (Path(pack),) if Path(pack).suffix or Path(pack).is_file() else ()
     plugins = Plugins(files)

@@ -10,7 +10,6 @@ from capl.cli.common import emit
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import refuse_overwrite, safe_name
 from capl.core.ledger import saved, write_output
-from capl.packs.hooks import Plugins
 
 
 def levels(
@@ -33,6 +32,7 @@ def levels(
     """Fit a level model to your own ratings."""
     from capl.analysis.level.fit import VARIANTS, fit_levels
     from capl.lab.experiment.rated_counts import read_rated_counts
+    from capl.packs.hooks import Plugins
 
     if variant not in VARIANTS:
         raise CaplError(f"unknown variant {variant!r}; {did_you_mean(variant, VARIANTS)}")

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from capl.core.errors import SetupError
+from capl.core.errors import SetupError, require_extra
 
 _SETTINGS = ("*.json", "*.txt")
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in the order of preference
@@ -59,6 +59,7 @@ def snapshot(repository: str) -> Path:
             )
             if (cached / "vocab.json").exists() and any(cached.glob(pattern)):
                 return cached
+    require_extra("transformers", "free", f"the model {repository}")  # before a long download
     for pattern in _WEIGHTS:
         folder = _downloaded(snapshot_download, repository, revision=revision, allow_patterns=[*_SETTINGS, pattern])
         if any(folder.glob(pattern)):

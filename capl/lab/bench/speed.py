@@ -1,4 +1,4 @@
-"""`capl bench speed`: a batch's throughput and memory, each step's share, and a device's agreement with the CPU."""
+"""`capl bench speed`: a start, a batch's throughput and memory, each step's share, and a GPU's agreement."""
 
 import os
 import subprocess
@@ -39,6 +39,7 @@ def measure_speed(corpus: Sequence[Recording], options: Options, limit: int, sca
     if len(recordings) > 1:
         seconds, audio = (runs[_BATCH][key] - runs["one recording"][key] for key in ("seconds", "audio_seconds"))
         runs["the batch, less the start"] = _timing(seconds if seconds > 0 else np.nan, audio)
+    runs.update(() if runs["one recording"]["failed"] else _starts(recordings[0], options))
     runs.update(_scaling(corpus, options) if scaling else ())
 
     pipeline, some = Pipeline(options), spread(recordings, _IN_ONE_PROCESS)
@@ -61,7 +62,7 @@ def speed_tables(figures: dict) -> list[Table]:
     moved = {figures["device"]: figures["against_the_cpu"]} if "against_the_cpu" in figures else {}
     return [
         table_of(title, figures["runs"], (*timing, "failed", "peak_MB", "GPU_MB")),
-        table_of("Each step, in one process", figures["steps"], (*timing, "share")),
+        table_of("Each step, in one process", figures["steps"], (*timing, "ms_a_second", "share")),
         table_of("Against the CPU", moved, ("recordings", "overlap", "score_shift", "score_90%", "words_moved")),
     ]
 
@@ -70,18 +71,32 @@ def _timing(seconds: float, audio_seconds: float) -> dict:
     return {"audio_seconds": audio_seconds, "seconds": seconds, "times_real_time": audio_seconds / seconds}
 
 
+def _command(options: Options, *arguments: str | Path, **variables: str) -> tuple[float, int | None]:
+    """The seconds and the peak memory of capl as a user runs it."""
+    chosen = ("--device", options.device, "--l1", options.l1, "--model", options.model or "default")
+    command, start, peak = [sys.executable, "-m", "capl", *arguments, *chosen], time.perf_counter(), None
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | variables) as process:
+        if hasattr(os, "wait4"):  # Windows cannot tell the peak memory
+            peak = os.wait4(process.pid, 0)[2].ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
+    return time.perf_counter() - start, peak
+
+
+def _starts(recording: Recording, options: Options) -> Iterator[tuple[str, dict]]:
+    """The first run compiles the alignment kernels."""
+    with TemporaryDirectory() as scratch:
+        (audio := Path(scratch, "a.flac")).write_bytes(encode(samples := recording.load(), "flac", "flac"))
+        for name in ("capl assess, the first run", "capl assess"):
+            seconds, peak = _command(options, "assess", audio, "--text", recording.text, NUMBA_CACHE_DIR=scratch)
+            yield name, _timing(seconds, len(samples) / RATE) | {"peak_MB": peak}
+
+
 def _batch(recordings: Sequence[Recording], options: Options) -> dict:
     """`capl batch` as a user runs it, from its start to its summaries. Only the audio that was assessed counts."""
     with TemporaryDirectory() as scratch:
         table, output = Path(scratch, "corpus.csv"), Path(scratch, "out")
         rows = [(r.id, r.audio.resolve(), r.text, r.speaker, r.start, r.end) for r in recordings]
         write_csv(table, [("id", "audio", "text", "speaker", "start", "end"), *rows])
-        arguments = ["--device", options.device, "--l1", options.l1, "--model", options.model or "default"]
-        start, peak = time.perf_counter(), None
-        with subprocess.Popen([sys.executable, "-m", "capl", "batch", table, "-o", output, *arguments]) as process:
-            if hasattr(os, "wait4"):  # Windows cannot tell the peak memory
-                peak = os.wait4(process.pid, 0)[2].ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
-        seconds = time.perf_counter() - start
+        seconds, peak = _command(options, "batch", table, "-o", output)
         durations = [result.duration for result in read_results(output)] if (output / RESULTS_FILE).exists() else []
     if not durations and len(recordings) > 1:
         raise CaplError("the batch assessed no recording, so there is nothing to time")
@@ -122,7 +137,8 @@ def _steps(pipeline: Pipeline, recordings: Sequence[Recording]) -> tuple[dict, d
     results = step("analyses", lambda own: pipeline.analyse(readings[own]), readings)
     del seconds[""]
     seconds["all"], audio = sum(seconds.values()), sum(map(len, samples.values())) / RATE
-    return {name: _timing(own, audio) | {"share": own / seconds["all"]} for name, own in seconds.items()}, results
+    costs = {name: {"ms_a_second": 1000 * own / audio, "share": own / seconds["all"]} for name, own in seconds.items()}
+    return {name: _timing(own, audio) | costs[name] for name, own in seconds.items()}, results
 
 
 def _against(other: Pipeline, results: dict[Recording, Assessment]) -> dict:

@@ -1,24 +1,21 @@
-"""Spreads a loop over processes."""
+"""Spreads a loop over capl's workers."""
 
-import gc
-import multiprocessing
-import sys
+import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
+from capl.core.errors import SetupError
 from capl.core.options import Options
 from capl.core.progress import track
+from capl.core.workers import CAN_FORK, Workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_CHUNK = 4
-
-_task: dict[str, Any] = {}
+_loop: dict[str, Any] = {}  # what forked workers inherit
 
 
 def forkable(options: Options, jobs: int) -> Options:
@@ -30,20 +27,21 @@ def in_processes(
     function: Callable[[Item], Result], items: Sequence[Item], jobs: int, description: str
 ) -> Iterator[Result]:
     """In the items' order. Workers are forked, so `function` may be a closure over a pipeline or a corpus."""
-    if jobs < 2 or len(items) < 2 or sys.platform != "linux":
+    if jobs < 2 or len(items) < 2 or not CAN_FORK:
         yield from map(function, track(items, description))
         return
-    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start, (function, items)) as pool:
-        chunk = _CHUNK if len(items) > 10 * _CHUNK * jobs else 1
-        yield from track(pool.map(_run, range(len(items)), chunksize=chunk), description, len(items))
-
-
-def _start(function: Callable, items: Sequence) -> None:
-    gc.freeze()  # freeing an ONNX session of the parent's would wait for threads that were not forked
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)  # so would its own copy of MKL, which threadpoolctl cannot see
-    _task.update(function=function, items=items, limits=threadpool_limits(1))
+    _loop.update(function=function, items=items)
+    with closing(Workers(jobs, fork=True)) as pool:
+        _loop.clear()
+        waiting = deque(pool.submit(_run, index) for index in range(len(items)))
+        yield from (waiting.popleft().result() for _ in track(items, description))
 
 
 def _run(index: int) -> Any:
-    return _task["function"](_task["items"][index])
+    if not _loop:  # this worker replaces a dead one, and was not forked
+        raise SetupError("a worker died, perhaps for lack of memory; try fewer --jobs")
+    try:
+        return _loop["function"](_loop["items"][index])
+    except Exception as error:
+        error.add_note(traceback.format_exc())  # a traceback does not cross processes
+        raise
