@@ -68,7 +68,8 @@ def _heard_vowels(sample: Sample, recording: str) -> list[Vowel]:
     audio = load_audio(path, result.offset, result.offset + result.duration) if path else np.zeros(0)
     pitch = track_pitch(audio)
     band = _NARROW_BAND if result.conditions and result.conditions.narrow_band else RATE / 2
-    vowels, middles = [], {}
+    vowels: list[Vowel] = []
+    middles: dict[int, Seconds] = {}
     for index, word in enumerate(result.words):
         for phone, cells in zip(word.phones, phone_rows(word), strict=True):
             if phone.expected not in VOWELS:
