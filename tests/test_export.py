@@ -9,11 +9,13 @@ from factories import make_result
 from test_compare import table
 
 from capl import CaplError
+from capl.core.result import Alternative
 from capl.core.stored import COLUMNS_FILE, FAILURES_FILE, RESULTS_FILE, StoredFailure, read_results
 from capl.core.stored_sites import SITES_FILE, StoredSites, keep_sites, sites_line
 from capl.core.summary import Rate
 from capl.corrections.entries import Answer, Note, reading_key
 from capl.corrections.log import CORRECTIONS_FILE, append_entry
+from capl.export.rows import phone_rows
 from capl.export.study import Study
 from capl.export.tables import export_study
 
@@ -115,6 +117,13 @@ def test_a_batch_of_a_users_own_pack_is_exported_without_it(results, tmp_path):
     own = replace(results[0], l1="fr", error_rates=results[0].error_rates | {"fr.h": Rate(1, 2)})
     exported(write_batch(tmp_path / "in", [own]), tmp_path)
     assert [row["errors"] for row in table(tmp_path / "speaker_rates.csv", type="fr.h")] == ["1"]
+
+
+def test_a_phones_alternatives_share_one_cell(results):
+    word = results[0].words[1]
+    likeliest = (Alternative("L", 0.7), Alternative("R", 0.2), Alternative(None, 0.1))
+    (row,) = phone_rows(replace(word, phones=(replace(word.phones[0], alternatives=likeliest),)))
+    assert row["alternatives"] == "L:0.7 R:0.2 0:0.1"
 
 
 def test_syllables_fill_their_word_and_the_one_with_an_error_scores_lower():
