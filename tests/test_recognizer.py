@@ -1,11 +1,14 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 import torch
 import transformers
 from conftest import LEARNER, NATIVE, NATIVE_TEXT, ROOT
+from safetensors.numpy import save_file
 
 import capl
 from capl.audio.decoding import load_audio
@@ -19,7 +22,7 @@ from capl.recognizer.batching import BatchedRecognizer
 from capl.recognizer.builtin import NetworkRecognizer, load_network, real_frames
 from capl.recognizer.devices import CPU
 from capl.recognizer.export import write_network
-from capl.recognizer.graph import GraphRecognizer
+from capl.recognizer.graph import EARLIER_GRAPH, GraphRecognizer
 from capl.recognizer.network import Network
 from capl.recognizer.weights import read_rounded, read_tensors
 
@@ -73,6 +76,22 @@ def test_the_graph_follows_the_network_that_was_stored(reshaped, recognizer, rec
     assert (reshaped.path / GRAPH).stat().st_size < (reshaped.path / RECOGNIZER).stat().st_size / 10
 
 
+def test_weights_of_0_3_0_run_on_the_shipped_graph(recordings, tmp_path):
+    """Random ones of that release's shapes, stored as it stored them."""
+    rng, arrays = np.random.default_rng(0), {}
+    for own in onnx.load(EARLIER_GRAPH, load_external_data=False).graph.initializer:
+        if own.name.endswith(".integers"):
+            arrays[own.name.replace("integers", "weight")] = rng.normal(0, own.dims[0] ** -0.5, own.dims[::-1])
+        elif not own.name.endswith((".steps", ".balance")):
+            arrays[own.name] = rng.normal(0, np.prod(own.dims[1:]) ** -0.5, own.dims)
+    description = {"capl": json.dumps({"format": "capl-recognizer", "version": 1})}
+    save_file({name: own.astype(np.float16) for name, own in arrays.items()}, tmp_path / RECOGNIZER, description)
+    shutil.copy(DEFAULT_FOLDER / MANIFEST, tmp_path)
+    folder = ModelFolder.find(tmp_path)
+    [fast], [exact] = GraphRecognizer(folder)(recordings[2:]), NetworkRecognizer(folder, CPU)(recordings[2:])
+    assert np.abs(fast.log_probs - exact.log_probs).mean() < 0.05 * exact.log_probs.std()
+
+
 def test_no_two_products_can_overflow_16_bits():
     matrices = [own for own in read_rounded(DEFAULT_FOLDER / RECOGNIZER).values() if own.dtype == np.int8]
     assert matrices
@@ -116,13 +135,11 @@ def test_a_changed_manifest_spoils_nothing_silently(key, change, message, tmp_pa
         capl.load(model=folder)
 
 
-def test_the_number_of_threads_changes_nothing(pipeline, recordings):
-    threads = torch.get_num_threads()
-    heard = []
-    for count in (1, 2, threads):
-        torch.set_num_threads(count)
-        heard.append(pipeline.recognizer(recordings[1:2])[0].log_probs)
-    np.testing.assert_allclose(heard[0], heard[1], atol=1e-3)
+def test_threads_and_other_recordings_change_nothing(pipeline, recordings):
+    together = pipeline.recognizer(recordings)
+    with ThreadPoolExecutor(len(recordings)) as threads:
+        for batched, [alone] in zip(together, threads.map(pipeline.recognizer, zip(recordings)), strict=True):
+            np.testing.assert_array_equal(batched.log_probs, alone.log_probs)
 
 
 def test_padding_changes_nothing(recognizer, recordings):

@@ -1,5 +1,6 @@
 """Runs capl's own network on a CPU, as one ONNX graph with its large products in 8 bits. It needs no torch."""
 
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from capl.core.emissions import Emissions
 from capl.core.errors import SetupError
 from capl.core.frames import HOP, WINDOW
 from capl.models.folder import GRAPH, JUDGE, RECOGNIZER, ModelFolder
-from capl.models.storage import read_description, read_weights
+from capl.models.storage import VERSIONS, read_description, read_weights
 from capl.recognizer.devices import first_sentence
 from capl.recognizer.weights import read_rounded
 
@@ -22,7 +23,12 @@ class GraphRecognizer:
 
     def __init__(self, folder: ModelFolder) -> None:
         onnxruntime.disable_telemetry_events()  # for a program that imported it before capl
-        path, weights = folder.file(JUDGE) or _graph_file(folder), read_rounded(folder.path / RECOGNIZER)
+        version = (read_description(folder.path / RECOGNIZER) or {}).get("version")
+        pages = _mapped(folder.path / RECOGNIZER) if version == VERSIONS["recognizer"] else None
+        weights = read_rounded(folder.path / RECOGNIZER, pages)
+        path = folder.file(JUDGE) or (EARLIER_GRAPH if version == 1 else folder.file(GRAPH))
+        if not path:
+            raise SetupError(f"{folder.path} has lost its {GRAPH}; copy the whole model folder")
         judge = read_weights(path, "judge")[0] if path.name == JUDGE else {}
         graph = judge.pop("graph").tobytes() if judge else path.read_bytes()
         weights |= {name: own.astype(np.float32) for name, own in judge.items()}
@@ -30,13 +36,17 @@ class GraphRecognizer:
         # Batches and the server fork a process for each core, and a pool of threads would not survive that.
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         options.enable_mem_pattern = False  # it would keep a plan for each length of recording
-        buffers = [own.reshape(-1).view(np.uint8) for own in weights.values()]
+        # The session reads these in place, so they must live as long as it does.
+        self._buffers = buffers = [own.reshape(-1).view(np.uint8) for own in weights.values()]
         options.add_external_initializers_from_files_in_memory(list(weights), buffers, list(map(len, buffers)))
+        options.add_session_config_entry("session.use_external_initializer_file_buffers_directly", "1")
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime raises many kinds
             message = f"{path} is damaged, or is not the graph of {folder.path / RECOGNIZER} ({first_sentence(error)})"
             raise SetupError(message) from error
+        if pages and hasattr(mmap, "MADV_DONTNEED"):
+            pages.madvise(mmap.MADV_DONTNEED)  # the session has packed the matrices anew
 
     def __call__(self, recordings: Sequence[np.ndarray]) -> list[Emissions]:
         return [self._recognize(samples) for samples in recordings]
@@ -47,9 +57,6 @@ class GraphRecognizer:
         return Emissions(log_probs, canonical, embedding.astype(np.float16), *rest)
 
 
-def _graph_file(folder: ModelFolder) -> Path:
-    if (read_description(folder.path / RECOGNIZER) or {}).get("version", 1) == 1:
-        return EARLIER_GRAPH
-    if not (path := folder.file(GRAPH)):
-        raise SetupError(f"{folder.path} has lost its {GRAPH}; copy the whole model folder")
-    return path
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

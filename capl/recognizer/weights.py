@@ -4,6 +4,8 @@ A layer in 8 bits has `integers`, [inputs, outputs], with `steps` for its output
 weights are their product. Version 1 of the file had every weight in half precision, and is rounded as it is read.
 """
 
+import json
+import mmap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,14 +19,26 @@ if TYPE_CHECKING:
 
 Arrays = dict[str, np.ndarray]
 
+_TYPES = {"I8": np.int8, "F16": np.float16, "F32": np.float32}
 _LIMIT = 127
 _LEAST_OUTPUTS = 64  # a smaller layer is a head's last, whose rounding nothing would average out
 
 
-def read_rounded(path: Path) -> Arrays:
-    """As the graph takes them."""
-    arrays = rounded(read_weights(path, "recognizer")[0])
+def read_rounded(path: Path, pages: mmap.mmap | None = None) -> Arrays:
+    """As the graph takes them. With the file's `pages`, the large matrices are views of those and cost no memory."""
+    arrays = _views(pages) if pages else rounded(read_weights(path, "recognizer")[0])
     return {name: own if own.dtype == np.int8 else own.astype(np.float32) for name, own in arrays.items()}
+
+
+def _views(pages: mmap.mmap) -> Arrays:
+    """The safetensors library would copy them. Its format is the length of a JSON header, the header, and the data."""
+    start = 8 + int.from_bytes(pages[:8], "little")
+    data, header = np.frombuffer(pages, np.uint8, offset=start), json.loads(pages[8:start])
+    del header["__metadata__"]
+    return {
+        name: data[slice(*own["data_offsets"])].view(_TYPES[own["dtype"]]).reshape(own["shape"])
+        for name, own in header.items()
+    }
 
 
 def read_tensors(path: Path, kind: str = "recognizer") -> dict[str, "Tensor"]:
