@@ -7,22 +7,22 @@ score moves by the difference.
 from dataclasses import replace
 from functools import cache
 
-from capl.analysis.scores.agreement import doubts, summarise
-from capl.analysis.scores.analysis import Rescorer
+from capl.analysis.scores.analysis import mark_of, rescored
+from capl.analysis.scores.errors import errors_of
 from capl.analysis.stored_words import pronunciation_score, scored_share
-from capl.core.result import SURE, Assessment, WordResult
+from capl.core.result import Assessment, WordResult
 from capl.models.folder import ModelFolder
 
 
 @cache
-def _rescorer() -> Rescorer:
-    return Rescorer(ModelFolder.find())
+def _mark() -> float:
+    return mark_of(ModelFolder.find())
 
 
 def with_corrected_scores(original: Assessment, fixed: Assessment) -> Assessment:
     if original.score is None:
         return fixed
-    before, after = _rescorer()(original), _rescorer()(fixed)
+    before, after = rescored(original, _mark()), rescored(fixed, _mark())
     words = tuple(map(_moved_word, fixed.words, before.words, after.words))
     pronunciation = _moved(pronunciation_score(original), before.pronunciation, after.pronunciation)
     score = round((pronunciation or 0) * scored_share(words), 1)
@@ -35,8 +35,9 @@ def _moved_word(word: WordResult, before: WordResult, after: WordResult) -> Word
     score = _moved(word.score, before.score, after.score)
     if score is not None and after.score is not None:
         # A score must still agree with the marks beside it: a word with none left is not a bad word.
-        bounds = summarise(doubts(replace(word, sites=()), SURE), len(word.phones))
-        agreeing = min(max(score, bounds.floor), bounds.ceiling) if word.status == "read" else min(score, after.score)
+        bounds = errors_of([replace(word, sites=())], _mark())
+        floor, ceiling = 100 * bounds.floor.item(), 100 * bounds.ceiling.item()
+        agreeing = min(max(score, floor), ceiling) if word.status == "read" else min(score, after.score)
         score = round(agreeing, 1)
     phones = zip(word.phones, before.phones, after.phones, strict=True)
     moved = tuple(replace(own, score=_moved(own.score, old.score, new.score)) for own, old, new in phones)

@@ -18,7 +18,7 @@ VERSIONS = {
     "front-end": 1,
     "head": 1,
     "checkpoint": 1,
-    "scorer": 3,
+    "scorer": 4,
     "calibration": 4,
     "recognizer": 2,
     "judge": 1,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
 from capl.core.emissions import span_means
 from capl.core.frames import FRAME
@@ -36,8 +35,9 @@ def _sound(reading: AlignedReading, spans: np.ndarray) -> np.ndarray:
     return span_means(np.column_stack(sound), spans - first)
 
 
-def scorer_inputs(reading: AlignedReading, spoken: Sequence[SpokenWord]) -> ScorerInputs:
-    """For a stretch of the reading's spoken words. New measures go last: an older scorer reads only the first."""
+def scorer_inputs(reading: AlignedReading, stretch: Sequence[int]) -> ScorerInputs:
+    """For a stretch of the words that were said. New measures go last: an older scorer reads only the first."""
+    spoken = [part for index in stretch for part in reading.parts[index]]
     sizes = np.array([len(word.form.pronunciation.phones) for word in spoken])
     labels = np.array([LABEL_OF[phone] for word in spoken for phone in word.form.pronunciation.phones])
     stress = np.array([(s == 0, s == 1) for word in spoken for s in word.form.pronunciation.stress])

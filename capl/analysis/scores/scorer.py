@@ -1,7 +1,10 @@
 """Scores phones, words and the whole reading as speechocean762's experts would.
 
-A few small networks run side by side, and their outputs are averaged. `forward` works on NumPy arrays for scoring
-and on torch tensors for training, so there is one definition.
+A few small networks run side by side, and their outputs are averaged. From the sound, each finds how good a phone or a
+word is, and what each error would cost there. The errors' probabilities enter only through those costs, which are
+positive. So no score can rise with them.
+
+`forward` works on NumPy arrays for scoring and on torch tensors for training, so there is one definition.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -11,13 +14,16 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from capl.alignment.reading import AlignedReading
-from capl.analysis.scores.agreement import Agreement
-from capl.analysis.scores.inputs import ScorerInputs, scorer_inputs
+from capl.analysis.scores.errors import Errors
+from capl.analysis.scores.inputs import ScorerInputs
 from capl.models.storage import read_weights, write_weights
 
 BLOCKS = 2
 SENTENCE_WORDS = 12  # longer readings are scored in stretches of the length that the scorer learned from
+# In log odds, for each column of `Errors.probabilities`: two to a phone, and then four to a word. Training starts here.
+USUAL_COSTS = np.tile(np.float32([0.2, 0.6]), 3)
+
+_EARLIER_SLOPE, _EARLIER_BIAS = 1.3, -1.1  # take a word's log odds from the experts' scale to ours
 
 Array = Any  # a NumPy array or a torch tensor
 
@@ -32,9 +38,10 @@ class Batch(NamedTuple):
     sentence: Array  # [phones]
     word_mean: Array  # [words, phones]
     sentence_mean: Array  # [sentences, phones]
+    probabilities: Array  # [phones, 4]: of the errors
 
 
-def make_batch(sentences: Sequence[ScorerInputs]) -> Batch:
+def make_batch(sentences: Sequence[ScorerInputs], errors: Sequence[Errors]) -> Batch:
     sentence = np.repeat(np.arange(len(sentences)), [len(inputs.labels) for inputs in sentences])
     first_words = np.cumsum([0, *(inputs.words[-1] + 1 for inputs in sentences)])
     word = np.concatenate([inputs.words for inputs in sentences]) + first_words[sentence]
@@ -42,11 +49,13 @@ def make_batch(sentences: Sequence[ScorerInputs]) -> Batch:
     means = [(groups == np.arange(groups[-1] + 1)[:, None]).astype(np.float32) for groups in (word, sentence)]
     columns = [np.concatenate([getattr(s, name) for s in sentences]) for name in ("measures", "embedding", "labels")]
     neighbours = [index - np.r_[0, same], index + np.r_[same, 0]]
-    return Batch._make([*columns, *neighbours, word, sentence, *(m / m.sum(axis=1, keepdims=True) for m in means)])
+    means = [own / own.sum(axis=1, keepdims=True) for own in means]
+    probabilities = np.concatenate([own.probabilities for own in errors])
+    return Batch._make([*columns, *neighbours, word, sentence, *means, probabilities])
 
 
 def forward(
-    weights: Mapping[str, Array], batch: Batch, drop: Callable[[Array], Array] = lambda rows: rows
+    weights: Mapping[str, Array], batch: Batch, exp: Callable = np.exp, drop: Callable = lambda rows: rows
 ) -> list[Array]:
     """Logits [members, count] for the phones, the words and the sentences."""
 
@@ -69,19 +78,14 @@ def forward(
         )
         hidden = hidden + dense(f"{block}.out", activate(block, mixed))
     pooled = {"phone": hidden, "word": batch.word_mean @ hidden, "sentence": batch.sentence_mean @ hidden}
-    return [
+    phones, words, sentences = (
         (dense(f"{name}.out", activate(name, dense(name, rows))) + weights[f"{name}.out.bias"])[..., 0]
         for name, rows in pooled.items()
-    ]
-
-
-@dataclass(frozen=True)
-class Scores:
-    """From 0 to 100, for the words that were read."""
-
-    phones: Sequence[Sequence[float]]
-    words: Sequence[float]
-    overall: float
+    )
+    costs = exp((dense("costs", hidden) + weights["costs.bias"]).clip(max=3))
+    phone_losses = (costs[..., :2] * batch.probabilities[:, :2]).sum(-1)
+    word_losses = (costs[..., 2:] * batch.probabilities).sum(-1) @ (1.0 * (batch.word_mean.T > 0))
+    return [phones - phone_losses, words - word_losses, sentences]
 
 
 def stretches(words: list[int]) -> list[list[int]]:
@@ -92,33 +96,29 @@ def stretches(words: list[int]) -> list[list[int]]:
 class Scorer:
     weights: Mapping[str, np.ndarray]
     recognizer: str
-    agreement: Agreement = Agreement()
 
-    def predict(self, sentences: Sequence[ScorerInputs]) -> list[np.ndarray]:
-        return [
-            (50 + 50 * np.tanh(logits / 2)).mean(axis=0, dtype=float)
-            for logits in forward(self.weights, make_batch(sentences))
-        ]
-
-    def score(self, reading: AlignedReading) -> Scores:
-        phones: list[list[float]] = []
-        totals: list[float] = []
-        overall = 0.0
-        for stretch in stretches(list(reading.parts)):
-            spoken = [part for index in stretch for part in reading.parts[index]]
-            inputs = scorer_inputs(reading, spoken)
-            by_phone, by_word, by_sentence = self.predict([inputs])
-            phones += [by_phone[inputs.words == word].round(1).tolist() for word in range(len(stretch))]
-            totals += by_word.round(1).tolist()
-            overall += float(by_sentence[0]) * len(stretch) / len(reading.parts)
-        return Scores(phones, totals, overall)
+    def __call__(self, inputs: ScorerInputs, errors: Errors) -> list[np.ndarray]:
+        """From 0 to 100: a stretch's phones, its words, and the stretch itself."""
+        logits = forward(self.weights, make_batch([inputs], [errors]))
+        return errors.bounded(*((0.5 + 0.5 * np.tanh(own / 2)).mean(axis=0, dtype=float) for own in logits))
 
     def save(self, path: Path) -> None:
         halves = {name: array.astype(np.float16) for name, array in self.weights.items()}
-        write_weights(path, "scorer", halves, {"recognizer": self.recognizer, "agreement": vars(self.agreement)})
+        write_weights(path, "scorer", halves, {"recognizer": self.recognizer})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, about = read_weights(path, "scorer")
-        agreement = Agreement(**{name: tuple(own) for name, own in about.get("agreement", {}).items()})
-        return cls({name: array.astype(np.float32) for name, array in arrays.items()}, about["recognizer"], agreement)
+        weights = {name: array.astype(np.float32) for name, array in arrays.items()}
+        return cls(weights if "costs" in weights else _with_usual_costs(weights), about["recognizer"])
+
+
+def _with_usual_costs(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Up to 0.3.0, the networks read no errors, and scored words on the experts' own scale."""
+    members, hidden, _ = weights["word.out"].shape
+    return weights | {
+        "costs": np.zeros((members, hidden, len(USUAL_COSTS)), np.float32),
+        "costs.bias": np.tile(np.log(USUAL_COSTS), (members, 1, 1)),
+        "word.out": _EARLIER_SLOPE * weights["word.out"],
+        "word.out.bias": _EARLIER_SLOPE * weights["word.out.bias"] + _EARLIER_BIAS,
+    }

@@ -17,7 +17,6 @@ from capl.lab.train.encoder import natives, teacher
 from capl.lab.train.graph import Stage, run_stages
 from capl.lab.train.judge import fit as judge
 from capl.lab.train.levels import stage as levels
-from capl.lab.train.scores import networks
 from capl.lab.train.scores import stage as scores
 from capl.lab.train.speech import synthetic, voices
 from capl.lab.train.words import listeners
@@ -28,7 +27,7 @@ from capl.models.provenance import restamp
 
 SPEECH = (voices.STAGE, synthetic.STAGE, delivery.DRILLS)
 TEACHING = (teacher.STAGE, natives.STAGE)
-SCORING = (evidence.STAGE, decisions.STAGE, networks.STAGE, scores.STAGE)
+SCORING = (evidence.STAGE, decisions.STAGE, scores.STAGE)
 DELIVERY = (delivery.STAGE,)
 GRADING = (levels.STAGE, listeners.STAGE, words.STAGE)
 

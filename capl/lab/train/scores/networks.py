@@ -6,27 +6,20 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from capl.analysis.scores.scorer import BLOCKS, Batch, Scorer, forward, make_batch
+from capl.analysis.scores.scorer import BLOCKS, USUAL_COSTS, Batch, Scorer, forward, make_batch
 from capl.core.files import digest
 from capl.core.phones import LABELS
 from capl.core.progress import track
-from capl.lab.train.evidence import read_evidence
-from capl.lab.train.graph import Stage
 from capl.lab.train.scores.examples import Example
-from capl.lab.train.work import Work
-from capl.models.folder import ModelFolder
 
-NETWORKS = "scorer-networks.safetensors"
-MEMBERS = 6
+MEMBERS, EPOCHS = 6, 8
 
 _HIDDEN = 48
-_EPOCHS = 8
 _SENTENCES = 24  # in a batch
 _RATE = 3e-3
 _DECAY = 0.1
 _DROPOUT = 0.1
 _EMBEDDING_DROPOUT = 0.6
-_LOSS_WEIGHTS = (1.0, 1.0, 1.0)  # phones, words, sentences
 _UNRATED_WEIGHT = 0.5
 
 
@@ -44,6 +37,8 @@ def _initial_weights(measures: int, dimensions: int) -> dict[str, torch.Tensor]:
     weights |= {name: torch.randn(MEMBERS, len(LABELS), _HIDDEN) * 0.1 for name in ("identity", "gate")}
     weights |= {f"{name}.bias": torch.zeros(MEMBERS, 1, _HIDDEN) for name in (*range(BLOCKS), *outputs, "sound")}
     weights |= {f"{name}.out.bias": torch.full((MEMBERS, 1, 1), 2.0) for name in outputs}
+    costs = torch.from_numpy(np.log(USUAL_COSTS)).repeat(MEMBERS, 1, 1)
+    weights |= {"costs": torch.zeros(MEMBERS, _HIDDEN, len(USUAL_COSTS)), "costs.bias": costs}
     return {name: tensor.requires_grad_() for name, tensor in weights.items()}
 
 
@@ -57,8 +52,10 @@ def left_out_by(speaker: str | None) -> int:
 
 
 def _loss(weights: dict[str, torch.Tensor], examples: Sequence[Example], is_large: bool) -> torch.Tensor:
-    batch = Batch(*map(torch.from_numpy, make_batch([example.inputs for example in examples])))
-    outputs = forward(weights, batch._replace(embedding=_drop(batch.embedding, _EMBEDDING_DROPOUT)), _drop)
+    batch = Batch(
+        *map(torch.from_numpy, make_batch([own.inputs for own in examples], [own.errors for own in examples]))
+    )
+    outputs = forward(weights, batch._replace(embedding=_drop(batch.embedding, _EMBEDDING_DROPOUT)), torch.exp, _drop)
     sentences = [[own.sentence if len(own.word_scores) > 1 else np.nan] for own in examples]  # one word is no sentence
     by_level: tuple[list, ...] = (
         [own.phone_scores for own in examples],
@@ -68,12 +65,12 @@ def _loss(weights: dict[str, torch.Tensor], examples: Sequence[Example], is_larg
     left_out = np.array([left_out_by(own.speaker) if own.is_rated and is_large else -1 for own in examples])
     shares = np.array([1 if own.is_rated else _UNRATED_WEIGHT for own in examples]) * (left_out != np.c_[:MEMBERS])
     loss = torch.zeros(())
-    for own, logits, weight in zip(by_level, outputs, _LOSS_WEIGHTS, strict=True):
+    for own, logits in zip(by_level, outputs, strict=True):
         targets = torch.from_numpy(np.hstack(own)).float()
         counts = torch.from_numpy(np.repeat(shares, list(map(len, own)), axis=1)).float() * ~targets.isnan()
         wanted = targets.nan_to_num().expand(MEMBERS, -1)
         total = torch.nn.functional.binary_cross_entropy_with_logits(logits, wanted, counts, reduction="sum")
-        loss = loss + weight * total / counts.mean(dim=0).sum().clamp(min=1)
+        loss = loss + total / counts.mean(dim=0).sum().clamp(min=1)
     return loss
 
 
@@ -83,7 +80,7 @@ def fit_scorer(examples: Sequence[Example], recognizer: str) -> Scorer:
     weights = _initial_weights(examples[0].inputs.measures.shape[1], examples[0].inputs.embedding.shape[1])
     rated, unrated = ([own for own in examples if own.is_rated == wanted] for wanted in (True, False))
     batches = []
-    for _ in range(_EPOCHS):
+    for _ in range(EPOCHS):
         drawn = [*rated, *(unrated[index] for index in rng.permutation(len(unrated))[: len(rated) // 3 + _SENTENCES])]
         parts = np.array_split(rng.permutation(len(drawn)), -(-len(drawn) // _SENTENCES))
         batches += [[drawn[index] for index in part] for part in parts]
@@ -100,17 +97,3 @@ def fit_scorer(examples: Sequence[Example], recognizer: str) -> Scorer:
 
 def member(scorer: Scorer, number: int) -> Scorer:
     return replace(scorer, weights={name: own[number : number + 1] for name, own in scorer.weights.items()})
-
-
-def run(work: Work) -> None:
-    examples = list(map(Example.from_record, read_evidence(work, "examples")))
-    fit_scorer(examples, ModelFolder.find(work.model).recognizer).save(work.folder / NETWORKS)
-
-
-STAGE = Stage(
-    "scorer",
-    run,
-    (NETWORKS,),
-    after=("evidence",),
-    settings={"size": (MEMBERS, _HIDDEN), "epochs": _EPOCHS, "losses": (*_LOSS_WEIGHTS, _UNRATED_WEIGHT)},
-)
