@@ -39,7 +39,8 @@ class FreeSpeechModel:
     @classmethod
     def load(cls, path: Path) -> Self:
         stored = read_json(path, "free-speech")
-        return cls(**{name: tuple(own) if isinstance(own, list) else own for name, own in stored.items()})
+        word, score, level = (tuple(stored[name]) for name in ("word", "score", "level"))
+        return cls(stored["recognizer"], word, score, level, stored["spread"])
 
 
 def word_measures(reading: AlignedReading, index: int, probability: float) -> np.ndarray:

@@ -21,7 +21,7 @@ from capl.models.storage import read_weights, write_weights
 BLOCKS = 2
 SENTENCE_WORDS = 12  # longer readings are scored in stretches of the length that the scorer learned from
 # In log odds, for each column of `Errors.probabilities`: two to a phone, and then four to a word. Training starts here.
-USUAL_COSTS = np.tile(np.float32([0.2, 0.6]), 3)
+USUAL_COSTS = np.array([0.2, 0.6] * 3, np.float32)
 
 _EARLIER_SLOPE, _EARLIER_BIAS = 1.3, -1.1  # take a word's log odds from the experts' scale to ours
 

@@ -64,7 +64,7 @@ def _under_three_texts(
         yield from native_examples(perturbed, wrong, cached.pipeline)
 
     places = range(rng.integers(min(_UNRELATED_EVERY, len(words))), len(words), _UNRELATED_EVERY)
-    others = {at: vocabulary[rng.integers(len(vocabulary))] for at in places}
+    others = {at: vocabulary[int(rng.integers(len(vocabulary)))] for at in places}
     others = {at: word for at, word in others.items() if word[:2] != words[at][:2]}
     text = " ".join(others.get(at, word) for at, word in enumerate(words))
     if others and (unrelated := aligned(cached, replace(recording, text=text, phones=None), reading.samples)):
