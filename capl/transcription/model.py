@@ -13,7 +13,6 @@ from capl.alignment.reading import AlignedReading
 from capl.core.phones import LABEL_OF
 from capl.core.positions import PHONE_POSITIONS
 from capl.models.storage import read_json, write_json
-from capl.text.ngrams import ngram_score
 
 FREE_SPEECH_FILE = "free-speech.json"
 
@@ -23,7 +22,7 @@ class FreeSpeechModel:
     """The fit starts from the defaults, which also serve a model folder that has no fit."""
 
     recognizer: str | None = None
-    word: tuple[float, ...] = (2.5, 0.6, -1.2, 0.2)  # of `word_measures`, in log odds
+    word: tuple[float, ...] = (0.9, 0.8, -1.2)  # of `word_measures`, in log odds
     # What the score and the level lose for each of `reading_measures`.
     score: tuple[float, ...] = (25.0, 0.0)
     level: tuple[float, ...] = (2.5, 0.0)
@@ -44,14 +43,13 @@ class FreeSpeechModel:
 
 
 def word_measures(reading: AlignedReading, index: int, probability: float) -> np.ndarray:
-    """A bias, the transcriber's log odds, how much better other phones fit, and the log10 chance in context."""
+    """A bias, the transcriber's log odds, and how much better other phones fit the sound."""
     misfits = []
     for part in reading.parts[index]:
         ratios = part.canonical.ratios[PHONE_POSITIONS].copy()
         ratios[range(len(ratios)), [LABEL_OF[phone] for phone in part.form.pronunciation.phones]] = 0
         misfits += [math.asinh(own / 3) for own in ratios.max(axis=1)]
-    *before, spelling = (word.text.lower() for word in reading.words[max(0, index - 2) : index + 1])
-    return np.array([1, logit(np.clip(probability, 1e-3, 0.999)), np.mean(misfits), ngram_score(spelling, before)])
+    return np.array([1, logit(np.clip(probability, 1e-3, 0.999)), np.mean(misfits)])
 
 
 def reading_measures(mistranscribed: float | np.ndarray, pronunciation: float | np.ndarray) -> np.ndarray:

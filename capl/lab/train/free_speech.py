@@ -17,7 +17,7 @@ from capl.models.folder import ModelFolder
 from capl.text.dictionary import Dictionary
 from capl.transcription.model import FREE_SPEECH_FILE, FreeSpeechModel, reading_measures
 
-TALKS = {"l2-arctic": 9, "speechocean762": 48, "librispeech": 4}  # one for a speaker
+TALKS = {"l2-arctic": 4, "speechocean762": 38, "librispeech": 3}  # one for a speaker
 
 _START_TALKS = 0.1  # what the defaults count for, in talks whose measures are typical
 _TYPICAL_MEASURE = 0.2
