@@ -7,7 +7,7 @@ import numpy as np
 from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, write_table
 
 from capl.audio.augment import room_response, steady_noise
-from capl.audio.decoding import encode
+from capl.audio.decoding import encode, load_audio
 from capl.core.files import write_atomically
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
@@ -47,8 +47,8 @@ def toy_speechocean(folder):
     return split
 
 
-def toy_librispeech(split):
-    for speaker in (1, 2):
+def toy_librispeech(split, speakers=(1, 2)):
+    for speaker in speakers:
         _copy(NATIVE, split / f"{speaker}/7/{speaker}-7-0000.opus")
         text = NATIVE_TEXT.upper().replace(",", "").replace(".", "")
         (split / f"{speaker}/7/{speaker}-7.trans.txt").write_text(f"{speaker}-7-0000 {text}\n")
@@ -72,7 +72,28 @@ def _toy_archive(folder):
     write_table(folder / "japanese-phones.csv", [row for row in phones if row[0] != "a"])
 
 
+def _toy_volunteers(folder):
+    """Enough speakers that some are heard, some unheard and some kept for the test."""
+    header = ("client_id", "path", "sentence", "accents")
+    texts = {
+        "common-voice": NATIVE_TEXT,
+        "common-voice-languages/es": "Pero no.",
+        "common-voice-languages/ja": "空が青い。",
+    }
+    for name, text in texts.items():
+        speakers = range(8 if text == NATIVE_TEXT else 1)
+        rows = [(f"v{number}", f"{number}.opus", text, "United States English") for number in speakers]
+        for row in rows:
+            _copy(NATIVE, folder / name / "clips" / row[1])
+        (folder / name / "validated.tsv").write_text("".join("\t".join(row) + "\n" for row in (header, *rows)), "utf-8")
+    lawyer = encode(load_audio(NATIVE)[-12_000:], "wav", "pcm_s16le")
+    for number in range(8):
+        write_atomically(folder / f"speech-commands/lawyer/{number:08}_nohash_0.wav", lawyer)
+
+
 def toy_data(folder):
+    _toy_volunteers(folder)
+    toy_librispeech(folder / "mini-librispeech", speakers=(3,))
     toy_speechocean(folder / "speechocean762")
     toy_librispeech(folder / "librispeech/train")
     _toy_archive(folder / "accent-archive")

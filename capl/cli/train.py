@@ -35,10 +35,10 @@ def everything(
     redo: Annotated[list[str] | None, typer.Option(metavar="STAGE", help="Run it even if it is current.")] = None,
     model: Annotated[str | None, typer.Option(help="Keep this model's recognizer, and fit only the rest.")] = None,
     teacher: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The model that the recognizer starts from; by default 0.2.0's.")
+        Path | None, typer.Option(metavar="DIR", help="The model that the recognizer starts from; by default 0.3.0's.")
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, help="Passes of the recognizer over the speech; by default about 30.")
+        int | None, typer.Option(min=1, help="Passes of the recognizer over the speech; by default about one.")
     ] = None,
     install: Annotated[bool, typer.Option("--install", help="Copy the finished models into the source tree.")] = False,
     jobs: Annotated[int, typer.Option(min=1, help="Processes to align and speak with.")] = 1,

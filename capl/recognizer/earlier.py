@@ -54,12 +54,18 @@ def _layer(name: str, weight: Tensor, bias: Tensor | None = None) -> dict[str, T
 def _transformer(stock: Callable[[str], Tensor], depth: int) -> dict[str, Tensor]:
     direction, length, bias = (stock(f"encoder.pos_conv_embed.conv.{p}") for p in ("weight_v", "weight_g", "bias"))
     weights = _layer("position", (direction * length / direction.norm(dim=(0, 1), keepdim=True))[:, :, None], bias)
+    weights |= {f"norm.{part}": stock(f"encoder.layer_norm.{part}") for part in _PARTS}
+    for number in range(depth):
+        weights |= {f"blocks.{number}.{name}": own for name, own in stock_block(stock, number).items()}
+    return weights
+
+
+def stock_block(stock: Callable[[str], Tensor], number: int) -> dict[str, Tensor]:
+    """One of wav2vec2's transformer layers, as a `TransformerBlock` takes it."""
+    weights, theirs = {}, f"encoder.layers.{number}"
     for part in _PARTS:
-        weights[f"norm.{part}"] = stock(f"encoder.layer_norm.{part}")
-        for number in range(depth):
-            ours, theirs = f"blocks.{number}", f"encoder.layers.{number}"
-            weights[f"{ours}.project.{part}"] = torch.cat([stock(f"{theirs}.attention.{p}_proj.{part}") for p in "qkv"])
-            weights |= {f"{ours}.{new}.{part}": stock(f"{theirs}.{old}.{part}") for new, old in _BLOCK_LAYERS.items()}
+        weights[f"project.{part}"] = torch.cat([stock(f"{theirs}.attention.{own}_proj.{part}") for own in "qkv"])
+        weights |= {f"{new}.{part}": stock(f"{theirs}.{old}.{part}") for new, old in _BLOCK_LAYERS.items()}
     return weights
 
 

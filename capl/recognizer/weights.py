@@ -52,12 +52,6 @@ def read_tensors(path: Path, kind: str = "recognizer") -> dict[str, "Tensor"]:
     return {name: torch.from_numpy(own) for name, own in arrays.items()}
 
 
-def write_tensors(path: Path, tensors: Mapping[str, "Tensor"]) -> None:
-    from capl.recognizer.export import Network, write_network
-
-    write_network(path.parent, Network(tensors))
-
-
 def rounded(arrays: Mapping[str, np.ndarray]) -> Arrays:
     result: Arrays = {}
     for name, own in arrays.items():

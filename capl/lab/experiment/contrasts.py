@@ -19,8 +19,8 @@ from capl.text.dictionary import Dictionary
 from capl.text.vocabulary import neighbours
 from capl.text.words import read_words
 
-KINDS = ("vowel", "voicing", "place", "manner", "nasal", "R, L, W")
-KINDS += ("added consonant", "added last consonant", "dropped consonant", "dropped last consonant")
+_CHANGED = ("vowel", "voicing", "place", "manner", "nasal", "R, L, W")
+KINDS = (*_CHANGED, "added consonant", "added last consonant", "dropped consonant", "dropped last consonant")
 
 _APPROXIMANTS = {"R", "L", "W"}
 _REPEATS = 2  # of one pair of words, while there are other pairs
@@ -76,9 +76,10 @@ def _candidates(recording: Recording, dictionary: Dictionary) -> Iterator[tuple[
     for index, word in enumerate(words if len(words) == len(texts) else ()):
         said = word.usual[0]
         if len(word.usual) == 1 and len(_NATIVES.forms(word.readings[0][0])) == 1:
-            for spelling, *rest in _partners(said.phones, dictionary):
+            for spelling, change, kind, position in _partners(said.phones, dictionary):
                 text = " ".join([*texts[:index], spelling, *texts[index + 1 :]])
-                yield (said.spelling, spelling), Contrast(replace(recording, text=text, phones=None), index, *rest)
+                swapped = replace(recording, text=text, phones=None)
+                yield (said.spelling, spelling), Contrast(swapped, index, change, kind, position)
 
 
 def _is_error(contrast: Contrast, dictionary: Dictionary) -> bool:
@@ -95,7 +96,7 @@ def contrasts(recordings: Sequence[Recording], dictionary: Dictionary, per_kind:
     for recording in recordings:
         for pair, contrast in _candidates(recording, dictionary):
             by_kind[contrast.kind].append((pair, contrast))
-    rng, chosen = np.random.default_rng(0), []
+    rng, chosen = np.random.default_rng(0), list[Contrast]()
     for own in map(by_kind.__getitem__, KINDS):
         seen, ranked = Counter[tuple[str, str]](), []
         for pair, contrast in (own[index] for index in rng.permutation(len(own))):

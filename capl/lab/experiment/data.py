@@ -46,6 +46,7 @@ SOURCES = {
     "japanese-words": Source("https://github.com/tofugu/japanese-vocabulary-pronunciation-audio", "japanese-vocab*"),
     "rooms": Source("the Aachen Impulse Response Database, at https://www.iks.rwth-aachen.de", "AIR_1_4"),
     "noise": Source("the sounds of https://github.com/rafaelmardojai/blanket"),
+    "capl-0.3.0": Source("release 0.3.0's source, or `git archive --prefix capl-0.3.0/ d1687f0` in a clone"),
     "listeners": Source("the authors of Alexander and Nygaard, JASA 2019"),
 }
 

@@ -30,7 +30,7 @@ class Work:
     options: Options = Options()  # the pack, plugins and device to fit with
     scale: float = 1.0  # of every amount of speech and training; tests use a tiny one
     jobs: int = 1
-    teacher: Path | None = None  # the model that the recognizer starts from; by default that of 0.2.0
+    teacher: Path | None = None  # the model that the recognizer starts from; by default that of 0.3.0
     cache_folder: Path | None = None  # for the recognizer's outputs, in place of the work folder's own
 
     @property

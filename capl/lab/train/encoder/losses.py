@@ -1,69 +1,65 @@
-"""What the student is held to: for degraded speech, it must give what the teacher gives for the same speech clean."""
+"""What the heads are held to: each clip's phones, near the times where the teacher would put them."""
+
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from capl.core.phones import BLANK
 from capl.lab.train.encoder.examples import Batch
-from capl.recognizer.network import Dense, Network
+from capl.recognizer.network import Network
 
-WEIGHTS = {
-    "spoken": 1.0,
-    "canonical": 0.4,
-    "ctc": 0.5,
-    "canonical ctc": 0.2,
-    "features": 2,
-    "embedding": 0.3,
-    "room": 1,
-}
+_LEEWAY, _LATE_COST = 2, 4.0  # frames that a phone may lie from the teacher's place for it, and the cost of more
+_POSSIBLE = 0.01
 
 
-def _ctc(log_probs: Tensor, labels: Tensor, lengths: tuple[list[int], list[int]]) -> Tensor:
-    return F.ctc_loss(log_probs.transpose(0, 1), labels, *lengths, reduction="none", zero_infinity=True)  # type: ignore[arg-type]
+def in_low_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 is four times as quick where the processor has it, and far slower where it has not."""
+    has_it = device.type == "cuda" or (device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
+    return torch.autocast(device.type if has_it else "cpu", torch.bfloat16, enabled=has_it)
 
 
-def corrected(log_probs: Tensor, labels: Tensor, lengths: tuple[list[int], list[int]]) -> Tensor:
-    """The teacher's frames where they agree with the labels, and the labels' forced alignment where they do not."""
+def forced(log_probs: Tensor, labels: Tensor, lengths: tuple[list[int], list[int]]) -> Tensor:
+    """[batch, frames, labels]: each frame's probabilities, once the phones are known. All 0 where they cannot fit."""
     teacher = log_probs.clamp(min=-25).log_softmax(dim=2).requires_grad_()
-    (gradient,) = torch.autograd.grad(_ctc(teacher, labels, lengths).sum(), teacher)
-    probabilities = teacher.detach().exp()
-    occupancy = (probabilities - gradient).clamp(min=0).nan_to_num()  # torch's gradient is their difference
-    agreement = torch.minimum(probabilities, occupancy).sum(dim=2, keepdim=True).clamp(max=1)
-    return (agreement * probabilities + (1 - agreement) * occupancy + 1e-9).log().log_softmax(dim=2)
+    loss = F.ctc_loss(teacher.transpose(0, 1), labels, *lengths, reduction="sum", zero_infinity=True)  # type: ignore[arg-type]
+    (gradient,) = torch.autograd.grad(loss, teacher)
+    occupancy = (teacher.detach().exp() - gradient).clamp(min=0).nan_to_num()  # torch's gradient is their difference
+    return occupancy * gradient.any(dim=2, keepdim=True)
 
 
-def losses(student: Network, to_teacher: Dense, teacher: Network, batch: Batch) -> dict[str, Tensor]:
-    """Each is a sum over frames. `to_teacher` turns the student's features into the teacher's."""
+def _attention(device: torch.device) -> AbstractContextManager:
+    """On a CPU, the fused kernel's gradient takes up to eight times as long as that of the plain products."""
+    torch.backends.cuda.allow_fp16_bf16_reduction_math_sdp(True)
+    return sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext()
+
+
+def losses(student: Network, teacher: Network, batch: Batch) -> dict[str, Tensor]:
+    """Each is a sum over frames. The two networks have the same low layers, which run once.
+
+    The loss is CTC, held near the teacher's timing. The teacher's own frames would be targets too soft to make a head
+    sure of any phone, and free CTC drifts into the next word.
+    """
     real = batch.real
-    clean, degraded = batch.clean.inputs(real), batch.degraded.inputs(real)
-    with torch.autocast(real.device.type, torch.bfloat16, enabled=real.is_cuda):
+    with in_low_precision(real.device):
         with torch.no_grad():
-            their_features = teacher.features(clean, real)
-            theirs = teacher.heads(their_features, real)
-        ours = student.heads(features := student.features(degraded, real), real)
-        features = to_teacher(features)
+            features = teacher.features(batch.inputs, real)
+            theirs = teacher.phones(teacher.deepened(features, real), real)[0]
+        with _attention(real.device):
+            spoken, canonical = student.phones(student.deepened(features, real), real)
+    nearby = F.max_pool1d(forced(theirs, batch.labels, batch.lengths).mT, 2 * _LEEWAY + 1, 1, _LEEWAY).mT
+    costs = _LATE_COST * (nearby < _POSSIBLE)
+    costs[..., BLANK] = 0
 
-    def of_phones(log_probs: Tensor, targets: Tensor, is_known: Tensor) -> tuple[Tensor, Tensor]:
-        """The divergence has no temperature, which would make the student too sure of the blank wherever a room leaves
-        it in doubt. CTC keeps its peaks sharp where a room blurs when they fall."""
-        targets = torch.where(is_known[:, None, None], corrected(targets, batch.labels, batch.lengths), targets)
-        divergence = F.kl_div(log_probs, targets, reduction="none", log_target=True).sum(dim=2)
-        return (divergence * real).sum(), (_ctc(log_probs, batch.labels, batch.lengths) * is_known).sum()
+    def loss(log_probs: Tensor, is_known: Tensor, otherwise: Tensor) -> Tensor:
+        known = forced(log_probs.detach() - costs, batch.labels, batch.lengths)
+        targets = torch.where(is_known[:, None, None], known, otherwise)
+        return (F.kl_div(log_probs, targets, reduction="none").sum(dim=2) * real).sum()
 
-    def squared(values: Tensor, targets: Tensor) -> Tensor:
-        errors = F.mse_loss(values.float(), targets.float(), reduction="none").mean(dim=2)
-        return (errors * (real & batch.is_sentence[:, None])).sum()
-
-    spoken, ctc = of_phones(ours.log_probs, theirs.log_probs, batch.is_labelled)
-    canonical, canonical_ctc = of_phones(ours.canonical, theirs.canonical, batch.is_canonical)
-    frames = real.sum(dim=1, keepdim=True)
-    room = (ours.room * real[..., None]).sum(dim=1) / frames
+    # A learner's dictionary phones would make the spoken head deaf to errors, so it follows the teacher there.
     return {
-        "spoken": spoken,
-        "canonical": canonical,
-        "ctc": ctc,
-        "canonical ctc": canonical_ctc,
-        "features": squared(features, their_features),
-        "embedding": squared(ours.embedding, theirs.embedding),
-        "room": ((room - batch.room).square() * frames).sum(),
+        "spoken": loss(spoken, batch.is_said, theirs.exp()),
+        "canonical": loss(canonical, batch.is_meant, torch.zeros_like(theirs)),
     }

@@ -1,17 +1,13 @@
-"""Fetches the earlier, larger recognizer that the new one is cut from, and learns from."""
-
-import io
-import subprocess
-import tarfile
-from pathlib import Path
+"""Finds the earlier recognizer, whose low layers the new one keeps, and whose timing it learns."""
 
 from capl.core.errors import CaplError
-from capl.core.files import write_atomically
+from capl.core.files import file_digest
 from capl.lab.train.graph import Stage
 from capl.lab.train.work import Work
-from capl.models.folder import ModelFolder
+from capl.models.folder import RECOGNIZER, ModelFolder
 
-_RELEASE = "1938aa6:capl/models/default"  # 0.2.0's models, whose own recipe starts from nothing
+_RELEASE = "capl-0.3.0"
+_SHA256 = "2491c3e73176ccf02ab438a8aede2c0e3b25ad8ef8a58c00e047ce901c6209ba"
 
 
 def teacher_folder(work: Work) -> ModelFolder:
@@ -19,25 +15,19 @@ def teacher_folder(work: Work) -> ModelFolder:
 
 
 def run(work: Work) -> None:
-    if work.teacher:
-        ModelFolder.find(work.teacher).copy_recognizer(work.folder / "teacher")
-        return
-    archive = subprocess.run(["git", "archive", _RELEASE], cwd=Path(__file__).parents[4], capture_output=True)
-    if archive.returncode:
-        raise CaplError(
-            "the recognizer starts from that of 0.2.0, which is in the history of capl's repository. "
-            f"Unpack `git archive {_RELEASE}` from a full clone, and give that folder to --teacher"
-        )
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        for member in files:
-            if file := files.extractfile(member):
-                write_atomically(work.folder / "teacher" / member.name, file.read())
+    folder = work.teacher
+    if not folder:
+        work.data.require({"teacher": [_RELEASE]})
+        folder = (work.data.path(_RELEASE) or work.folder) / "capl/models/default"
+        if not _SHA256.startswith(file_digest(folder / RECOGNIZER)):
+            raise CaplError(f"{folder / RECOGNIZER} is not the recognizer of release 0.3.0, whose SHA-256 is {_SHA256}")
+    ModelFolder.find(folder).copy_recognizer(work.folder / "teacher")
 
 
 STAGE = Stage(
     "teacher",
     run,
     ("teacher",),
-    settings={"release": _RELEASE},
+    settings={"release": _SHA256},
     choices=lambda work: work.teacher and ModelFolder.find(work.teacher).weights,
 )

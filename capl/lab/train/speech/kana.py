@@ -24,11 +24,18 @@ MORAE |= {"ふ": ["F", "UW"], "ん": ["N"], "っ": [], "ー": []}
 GLIDED = {"ゃ": "AA", "ゅ": "UW", "ょ": "OW"}
 MERGED = {("OW", "UW"): "OW", ("EH", "IY"): "EY", ("AA", "IY"): "AY", ("OW", "IY"): "OY", ("AA", "UW"): "AW"}
 VOICELESS = {"K", "S", "SH", "T", "CH", "HH", "F", "P"}
+HISSED = {("S", "UW"), ("SH", "IY")}
 NASAL_BEFORE = {"P": "M", "B": "M", "M": "M", "K": "NG", "G": "NG"}
 
 
 def nearest_english_phones(kana: str) -> list[str] | None:
-    """None where a vowel is probably devoiced, since its label would then be a guess."""
+    """None for kana that have no labels here.
+
+    A high vowel is devoiced between voiceless sounds. After a stop it is still a whispered vowel, and keeps its label.
+    After S or SH only the hiss is left.
+    """
+    if not set(kana) <= {*MORAE, *GLIDED} or kana.startswith(tuple(GLIDED)):
+        return None
     phones: list[str] = []
     for character in kana:
         if character in GLIDED:
@@ -41,7 +48,5 @@ def nearest_english_phones(kana: str) -> list[str] | None:
                 phones[-1:] = dict.fromkeys([NASAL_BEFORE[phone], phone])
             elif phones[-1:] != [phone]:
                 phones.append(phone)
-    triples = zip(phones, phones[1:], phones[2:], strict=False)
-    if kana.endswith("す") or any(b in ("IY", "UW") and {a, c} <= VOICELESS for a, b, c in triples):
-        return None
-    return phones
+    triples = zip(["", *phones], phones, [*phones[1:], ""], strict=False)
+    return [b for a, b, c in triples if (a, b) not in HISSED or c not in (*VOICELESS, "")]
