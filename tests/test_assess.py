@@ -39,7 +39,9 @@ def test_a_swapped_prompt_is_a_named_error(pipeline, native, native_result):
     assert errors_of(result) == [("right", "ja.r-l", 0, "L")]
     word, clean = result.words[6], native_result.words[6]
     assert word.phones[0].score < 50 and word.score < clean.score and word.intelligibility < clean.intelligibility
-    assert (result.priorities[0].type, result.priorities[0].words) == ("ja.r-l", ("right",))
+    assert result.priorities == ()  # once may be a slip
+    (priority,) = pipeline.pool([result] * 3)[0].priorities
+    assert (priority.type, priority.words) == ("ja.r-l", ("right",))
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,7 @@ def test_a_rejected_mark_leaves_the_rates_and_raises_the_scores(batch, session, 
     )
     assert fixed.words[LIGHT].score >= max(70, own.words[LIGHT].score) and fixed.score > own.score
     assert fixed.intelligibility.score > own.intelligibility.score
-    assert fixed.words[LIGHT].heard_ipa == "laɪt" and fixed.priorities[0].words == ("road",)
+    assert fixed.words[LIGHT].heard_ipa == "laɪt" and own.priorities and not fixed.priorities  # one is no habit
     assert not reviewed(batch, "Ben").answers
 
 

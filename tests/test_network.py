@@ -35,8 +35,7 @@ def hear(finder, dictionary):
         sound = Emissions(log_probs, log_probs, np.zeros((len(symbols), 0)), np.zeros((len(symbols), 2)))
         alignment = align(read_words(text, dictionary), finder, sound, np.array(symbols) == ".", Costs())
         changes, calibration = list_changes(alignment.spoken, sound.embedding), LineCalibration()
-        probabilities = changes.probabilities(calibration.log_odds(changes, Conditions(0, 0)))
-        found = verdicts(changes, probabilities, calibration.limits.mark)
+        found = verdicts(changes, calibration.weigh(changes, Conditions(0, 0)), calibration.limits.mark)
         return alignment, sorted(verdict.type for word in found for verdict in word if verdict.is_error)
 
     return hear
@@ -86,7 +85,7 @@ def test_what_natives_say_is_no_error(text, said, hear):
     assert (errors, alignment.extra) == ([], ())
 
 
-@pytest.mark.parametrize("said", ["K AE M", "K AE", "K S AE P"])
+@pytest.mark.parametrize("said", ["K AE M", "AE P", "K S AE P"])
 def test_an_unnamed_error_is_other(said, hear):
     assert hear("cap", said)[1] == ["other"]
 

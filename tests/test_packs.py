@@ -194,7 +194,7 @@ def test_a_new_pack_works_at_once_beside_another():
     beside = capl.load("fr", plugins=[FRENCH])
     french = beside.analyse(beside.align(heard, heard.emissions))
     assert errors_of(french) == [("home", "fr.h-deletion", 0, None)]
-    assert french.intelligibility.general and french.priorities[0].type == "fr.h-deletion"
+    assert french.intelligibility.general and beside.pool([french] * 2)[0].priorities[0].type == "fr.h-deletion"
     assert errors_of(make_result(text, said)) == [("home", "other", 0, None)]
 
 

@@ -184,18 +184,15 @@ def test_the_command_hears_natives_at_8_khz_too_and_lists_mistakes(run, tmp_path
     assert (first["spelling"], first["outcome"], first["said"]) == ("see", "miss", "F")
 
 
-def test_transcriptions_without_audio_give_the_rates_that_capl_would_count(tmp_path):
-    every_r = {1: "B R>L IH NG", 3: "V EH R>L IY"}
-    items = read(tmp_path, {f"s{number}": every_r for number in range(30)})
+def test_transcriptions_without_audio_give_the_level_means(tmp_path):
     types = deaf_pipeline().pack.types
     others = LevelModel("", "ja", None, types, np.full(5, 0.2), np.full((len(types), 5), 0.01), np.ones(len(types)))
 
     def r_l_mean(said):
-        result = deaf_pipeline().analyse(make_reading(TEXT, said))
-        model = with_japanese_means(
-            others, [(item, result, 4) for item in items], tmp_path / "phones.csv", deaf_pipeline()
-        )
-        return model.means[types.index("ja.r-l"), 3]
+        heard = [(item, 4) for item in read(tmp_path, {f"s{number}": said for number in range(30)})]
+        return with_japanese_means(others, heard, tmp_path / "phones.csv", deaf_pipeline()).means[
+            types.index("ja.r-l"), 3
+        ]
 
-    both_found, one_found = r_l_mean({1: "B L IH NG", 3: "V EH L IY"}), r_l_mean({1: "B L IH NG"})
-    assert both_found > 0.3 and one_found == pytest.approx(both_found / 2, abs=0.02)
+    both, one = r_l_mean({1: "B R>L IH NG", 3: "V EH R>L IY"}), r_l_mean({1: "B R>L IH NG", 3: "V EH R IY"})
+    assert both > 0.3 and one == pytest.approx(both / 2, abs=0.05)

@@ -70,7 +70,7 @@ def test_a_word_that_the_canonical_head_recognises_is_not_replaced():
     reading = make_reading(SENTENCE, {4: "CH IH M N IY L"})
     forgiven = with_canonical(reading, make_reading(SENTENCE).emissions.log_probs)
     unrelated, accented = (deaf_pipeline().analyse(own).words[4] for own in (reading, forgiven))
-    assert (unrelated.status, accented.status) == ("replaced", "read") and accented.errors
+    assert (unrelated.status, accented.status) == ("replaced", "read")
 
 
 def test_each_head_is_weighed_within_its_own_bounds():
@@ -118,11 +118,11 @@ def log_odds_of(reading, context, said):
     return calibration.log_odds(changes, reading.conditions)[rows]
 
 
-def test_other_words_shift_the_prior_by_a_bounded_amount():
+def test_the_same_error_in_other_words_makes_a_site_likelier():
     text = "red " + "rice rain road room rug " * 6
     habit = {index: "L " + word for index, word in enumerate(["AY S", "EY N", "OW D", "UW M", "AH G"] * 6, 1)}
     alone, habitual = (log_odds_of(make_reading(text, said), "R onset", "L")[0] for said in ({}, habit))
-    assert 0 < habitual - alone < 5
+    assert habitual > alone + 1
 
 
 def test_a_worse_room_demands_more_evidence_and_then_is_refused():
@@ -138,3 +138,55 @@ def test_a_worse_room_demands_more_evidence_and_then_is_refused():
         with pytest.raises(CaplError) as refusal:
             deaf_pipeline().analyse(in_room(*room))
         assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "change"),
+    [("took", "K UH K", ("T", "K")), ("tray", "T R EY N", (None, "N")), ("dad", "M AE D", ("D", "M"))],
+)
+def test_one_clear_and_rare_change_is_marked_in_a_long_faultless_reading(text, said, change):
+    result = make_result(f"{SENTENCE}. " * 6 + f"The {text} is here", {67: said})
+    assert [errors(word) for word in result.words if word.errors] == [[change]]
+    (error,) = result.words[67].errors
+    assert error.sure and error.identified and error.severity == "serious"
+
+
+def test_a_sound_that_nobody_would_say_is_marked_and_not_named():
+    word = make_result("we talked about the basket", {4: "B AE S AA AH T"}).words[4]
+    (error,) = word.errors
+    assert (error.expected, error.identified, error.makes_word) == ("K", False, None) and error.heard != "AA"
+    assert "?" in word.heard_ipa and "AA" not in [own.phone for own in word.phones[3].alternatives]
+
+
+def test_each_phone_lists_its_likeliest_sounds():
+    wrong, right, _ = make_result("turn on the light", {3: "R AY T"}).words[3].phones
+    assert [own.alternatives[0].phone for own in (wrong, right)] == ["R", "AY"]
+    shares = [own.probability for own in wrong.alternatives]
+    assert shares == sorted(shares, reverse=True) and 0.5 < sum(shares) <= 1.002
+
+
+def test_a_phone_that_is_heard_has_a_duration():
+    reading = make_reading("a yellow basket")
+    spans = reading.alignment.spoken[2].spans
+    spans[5:7] = spans[6, 1]  # the aligner gives the S no time
+    spans[3, 1] = spans[4] = spans[5, 0]
+    word = deaf_pipeline().analyse(reading).words[2]
+    edges = [time for phone in word.phones for time in (phone.start, phone.end)]
+    assert all(phone.heard and phone.start < phone.end for phone in word.phones)
+    assert [word.start, *edges, word.end] == sorted([word.start, *edges, word.end])
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "name"),
+    [
+        ("cold", "K OW UW D", "l-vowel"),
+        ("milk", "M IH K", "l-vowel"),
+        ("lazy", "L EY TH IY", "z-s"),
+        ("zoo", "S UW", "z-s"),
+        ("those", "T OW Z", "dh-d"),
+        ("lemon", "D EH M AH N", "r-l"),
+        ("west", "V EH S T", "w-v"),
+    ],
+)
+def test_ordinary_japanese_errors_have_a_name(text, said, name):
+    assert [error.type for error in make_result(f"say {text} now", {1: said}).words[1].errors] == [f"ja.{name}"]

@@ -18,10 +18,9 @@ CERTAIN = 9  # as evidence, for or against: a teacher's word, which no sound rea
 USUAL = 0.05  # the prior of a site that states none
 
 # Policies about speakers, whichever recognizer hears them. docs/benchmarks.md gives what they lead to.
-_CONCENTRATION = 3.0  # a + b. It is low, since most speakers make an error either often or never
-_BY_ACCENT = 0.7  # the power with which a speaker's errors of all types scale the prior of each
+CONCENTRATION = 1.2  # a + b. It is low, since most speakers make an error either often or never
 _USUAL_ERRORS = 1.0  # until a reading shows otherwise, its speaker is a typical learner
-_LEANS = np.array([-0.7, 0, 0.7])  # a voice tilts the evidence of all its sites alike, however much is read
+_LEANS = np.array([-0.45, 0, 0.45])  # a voice tilts the evidence of all its sites alike, however much is read
 
 _STEP = 0.1
 _LOG_ODDS = np.arange(-6, 6 + _STEP / 2, _STEP)
@@ -46,7 +45,7 @@ def normalised(log_joint: np.ndarray) -> np.ndarray:
 
 def _log_prior(means: np.ndarray) -> np.ndarray:
     """[..., rates]. The first and the last rate also stand for all that lie beyond them."""
-    a, b = _CONCENTRATION * means, _CONCENTRATION * (1 - means)
+    a, b = CONCENTRATION * means, CONCENTRATION * (1 - means)
     prior = a[..., None] * np.log(RATES) + b[..., None] * np.log1p(-RATES)
     prior[..., 0] += np.log(0.5 + 1 / (a * _STEP))
     prior[..., -1] += np.log(0.5 + 1 / (b * _STEP))
@@ -56,7 +55,7 @@ def _log_prior(means: np.ndarray) -> np.ndarray:
 def posterior(sites: np.ndarray, means: np.ndarray) -> np.ndarray:
     """[..., rates], from the number of sites with each evidence, [..., evidence], and the priors' means, [...]."""
     joint = np.tensordot(sites, _LOG_LIKELIHOODS, (-1, 1)) + _log_prior(means)[..., None, :]
-    return normalised(joint.reshape(*means.shape, -1)).reshape(joint.shape).sum(axis=-2)
+    return normalised(joint).mean(axis=-2)
 
 
 def quantile(posteriors: np.ndarray, share: float) -> np.ndarray:
@@ -105,7 +104,8 @@ def rate_posteriors(rates: Mapping[str, Rate]) -> np.ndarray:
             sites[row, np.clip(evidence, -CERTAIN, CERTAIN) + CERTAIN] += max(count, 0)
     is_sound = np.array([name != STRESS for name in rates])
     accent = (made @ is_sound + _USUAL_ERRORS) / ((usual * sites.sum(axis=1)) @ is_sound + _USUAL_ERRORS)
-    return posterior(sites, (usual * accent**_BY_ACCENT).clip(RATES[0], 0.9))
+    # A speaker who makes more errors in all than is usual is likelier to make each.
+    return posterior(sites, (usual * accent).clip(RATES[0], 0.9))
 
 
 def evidence_of(rate: Rate) -> Mapping[int, float]:

@@ -72,7 +72,9 @@ def _heard_ipa(spoken: Sequence[Pronunciation], found: WordResult, accent: Accen
         heard = (error.heard or "").split()
         if start < end:
             stress = next((phone.stress for phone in found.phones[start:end] if phone.stress is not None), 0)
-            said[start:end] = [[sound(phone, stress) for phone in heard], *([] for _ in range(start + 1, end))]
+            unknown: list[tuple[str, int | None, str]] = [(found.phones[start].expected, stress, "?")]
+            instead = [sound(phone, stress) for phone in heard] if error.identified else unknown
+            said[start:end] = [instead, *([] for _ in range(start + 1, end))]
         else:
             added = [sound(phone, 0) for phone in heard]
             said[error.phone] = [*said[error.phone], *added] if start else [*added, *said[0]]

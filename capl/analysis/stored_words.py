@@ -47,7 +47,7 @@ def pronunciation_score(result: Assessment) -> float | None:
 
 
 def completeness_of(words: Sequence[WordResult]) -> float | None:
-    to_read = [word for word in words if word.status in ("read", "replaced", "skipped")]
+    to_read = [word for word in words if word.status != "unspoken"]
     return round(sum(word.status == "read" for word in to_read) / len(to_read), 3) if to_read else None
 
 

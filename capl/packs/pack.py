@@ -57,6 +57,8 @@ class ErrorType:
     level_shape: tuple[float, ...] = ()  # relative rates at levels 1 to 5, a prior for fitting levels
     # accent -> the title, advice and translations that replace the above under it
     accents: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, hash=False)
+    rate: float | None = None  # how much more often than learners in general its speakers err at its sites
+    cost: float | None = None  # to a listener, from 0 to 1; by default that of its marks' severities
 
     def __post_init__(self) -> None:
         check_name(self.l1)
@@ -65,6 +67,8 @@ class ErrorType:
             raise CaplError("it has no rules")
         if self.level_shape and [isinstance(rate, int | float) and rate > 0 for rate in self.level_shape] != [True] * 5:
             raise CaplError("'level_shape' must be five positive numbers")
+        if not all(0 <= share <= 1 for share in (self.rate or 0, self.cost or 0)):
+            raise CaplError("'rate' and 'cost' must lie between 0 and 1")
 
     @property
     def type(self) -> str:
@@ -166,5 +170,7 @@ def _error(entry: ErrorTable, l1: str, find: Finder | None) -> ErrorType:
         source=entry.source,
         translations={code: texts.model_dump(exclude_unset=True) for code, texts in entry.translations.items()},
         level_shape=tuple(entry.level_shape),
+        rate=entry.rate,
+        cost=entry.cost,
         accents={code: texts.model_dump(exclude_unset=True) for code, texts in entry.accents.items()},
     )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from capl.core.errors import CaplError, did_you_mean
 
-PACK_FORMAT = 3  # each format only adds to the one before: 2 "spelled" and "names", 3 "aliases" and "accents"
+PACK_FORMAT = 4  # each only adds to the one before: 2 "spelled", "names"; 3 "aliases", "accents"; 4 "rate", "cost"
 
 Filled = Annotated[str, Field(min_length=1)]
 
@@ -35,6 +35,8 @@ class ErrorTable(_Table):
     translations: dict[str, Translation] = {}
     accents: dict[str, AccentWording] = {}
     level_shape: list[float] = []
+    rate: float | None = None
+    cost: float | None = None
 
 
 class PackTable(_Table):

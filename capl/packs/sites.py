@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from capl.core.errors import PluginError
 from capl.core.phones import PHONES
-from capl.packs.native import native_variants
+from capl.packs.native import gradient_variants, native_variants
 from capl.packs.pack import ErrorType
 from capl.packs.rules import Places, Variant
 from capl.packs.terms import Phones
@@ -22,6 +22,7 @@ class Site:
     start: int
     end: int
     outcomes: tuple[tuple[str, ...], ...]
+    rate: float | None = None  # how often the pack's speakers err here, if it says
 
     def variant(self, outcome: int = 0) -> Variant:
         return Variant(self.start, self.end, self.outcomes[outcome])
@@ -34,6 +35,7 @@ class Form:
     pronunciation: Pronunciation
     native: tuple[Variant, ...]
     sites: tuple[Site, ...]
+    gradient: tuple[Variant, ...] = ()  # natives make these part of the way, like the voiceless G of British "bag"
 
 
 def apply_variants(phones: Sequence[str], variants: Iterable[Variant]) -> tuple[str, ...]:
@@ -108,6 +110,7 @@ class SiteFinder:
     def __init__(self, errors: Sequence[ErrorType], accent: Accent | None = None) -> None:
         self.errors, self.accent = tuple(errors), accent or us_accent()
         self._reads_neighbours = any(rule.reads_neighbours for error in errors for rule in error.rules)
+        self._rates = {error.type: error.rate for error in errors}
         self.forms = lru_cache(maxsize=10_000)(self._forms)
         self._sites = lru_cache(maxsize=10_000)(self._find_sites)
 
@@ -141,6 +144,6 @@ class SiteFinder:
                     if variant not in taken and not _is_native(word, variant, accepted):
                         taken.add(variant)
                         places.setdefault((error.type, variant.start, variant.end), []).append(variant.phones)
-            sites = tuple(Site(*place, tuple(outcomes)) for place, outcomes in places.items())
-            forms.append(Form(word, variants, sites))
+            sites = tuple(Site(*place, tuple(outcomes), self._rates[place[0]]) for place, outcomes in places.items())
+            forms.append(Form(word, variants, sites, gradient_variants(word, self.accent)))
         return tuple(forms)

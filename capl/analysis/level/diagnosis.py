@@ -1,9 +1,11 @@
 """Turns a speaker's counts into a level, priorities and a summary."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from capl.analysis.free import allowing_for_transcript
 from capl.analysis.level.choice import is_general
 from capl.analysis.level.model import ALL_ERRORS, LEVELS, POOLED_RATES, SCORE_RATES, LevelModel
 from capl.analysis.level.priorities import rank_priorities
@@ -49,6 +51,8 @@ class Diagnoser:
             return None
         phones, degradation = tally.sites[OTHER], tally.degradation.mean(3) or 0
         posterior = self.model.widened(self._posterior(self.model, tally), degradation)
+        shift, spread = tally.level_shift.mean(3) or 0, tally.level_spread.mean(3) or 0
+        posterior = allowing_for_transcript(posterior, shift, spread) if shift or spread else posterior
         score = round(float(posterior @ LEVELS), 2)
         low, high = credible_range(posterior)
         partial = read < NEARLY_COMPLETE * to_read
@@ -63,13 +67,12 @@ class Diagnoser:
             partial=partial,
             description=LEVEL_DESCRIPTIONS[int(score + 0.5) - 1],
             source=self.model.source or OWN_SOURCE,
-            margin=round(self.model.margin(phones, degradation), 3),
+            margin=round(math.hypot(self.model.margin(phones, degradation), spread), 3),
         )
 
     def priorities(self, tally: Tally, level: float | None = None) -> tuple[Priority, ...]:
         """Here and below, `level` is a teacher's, which stands in for the model's own."""
-        expected = bool(self.model and self.model.expected)
-        return rank_priorities(self.pack, tally, self.level_rates(tally, level), expected, self.accent)
+        return rank_priorities(self.pack, tally, self.level_rates(tally, level), self.accent)
 
     def level_rates(self, tally: Tally, level: float | None = None) -> dict[str, float]:
         """Each error's mean rate among speakers of this learner's level."""

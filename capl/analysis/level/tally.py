@@ -17,9 +17,6 @@ from capl.packs.sound_change import SoundChange
 
 ENOUGH_PHONES = 150  # to judge a speaker by: about a quarter of a minute of reading
 WEAK_SCORE = 97  # a phone under this is not quite a native's, though it need not be an error
-# A transcriber writes the word that a weak speaker's errors make, which hides them. On training speakers, the level is
-# nearest to that with the true text if this many words count as lost for each one that is likely mistranscribed.
-_HIDDEN_WORDS = 0.6
 
 
 @dataclass
@@ -43,20 +40,14 @@ class Flags:
     """What the results say about the errors of one type, beyond their number."""
 
     words: Counter[str] = field(default_factory=Counter)
-    by_sound: dict[str | None, float] = field(default_factory=lambda: defaultdict(float))  # their probabilities
     changes: Counter[SoundChange] = field(default_factory=Counter)
     slight: int = 0
-    none_real: float = 1  # the chance that every one is a false alarm
-    one_real: float = 0  # and that all but one are
 
     def add(self, word: WordResult, error: SiteResult) -> None:
         self.words[word.text] += 1
-        self.by_sound[error.expected] += error.probability
         if error.type not in (STRESS, OTHER) and word.phones:
             self.changes[SoundChange.of_error(error, word)] += 1
         self.slight += error.severity == "slight"
-        self.one_real += (self.none_real - self.one_real) * error.probability
-        self.none_real *= 1 - error.probability
 
 
 @dataclass
@@ -70,19 +61,20 @@ class Tally:
     usual: dict[str, Share] = field(default_factory=lambda: defaultdict(Share))
     evidence: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
     has_evidence: bool = False
-    sounds: Counter[str | None] = field(default_factory=Counter)  # how often each phone was to be said
     flags: dict[str, Flags] = field(default_factory=lambda: defaultdict(Flags))
     weak_phones: Share = field(default_factory=Share)
     points_lost: Share = field(default_factory=Share)
     recordings: int = 0
     degradation: Share = field(default_factory=Share)
-    mistranscribed: Share = field(default_factory=Share)
+    level_shift: Share = field(default_factory=Share)  # these two allow for a transcript that capl wrote
+    level_spread: Share = field(default_factory=Share)
     score: Share = field(default_factory=Share)
     pronunciation: Share = field(default_factory=Share)
     completeness: Share = field(default_factory=Share)
     fluency: Share = field(default_factory=Share)
     prosody: Share = field(default_factory=Share)
     words_per_minute: Share = field(default_factory=Share)
+    _rates: dict[str, Rate] | None = field(default=None, repr=False, compare=False)
 
     def add(self, result: Assessment) -> Self:
         self.add_words(result.error_rates, result.words)
@@ -91,13 +83,14 @@ class Tally:
         read = sum(word.status == "read" for word in to_read)
         self.score.add(result.score, len(to_read))
         self.pronunciation.add(_pronunciation(result, to_read), read)
-        self.mistranscribed.add(result.mistranscribed or 0, read)
+        self.level_shift.add(result.level_shift or 0, read)
+        self.level_spread.add(result.level_spread or 0, read)
         if conditions := result.conditions:
             self.degradation.add(Conditions(conditions.noise or 0, conditions.echo or 0).degradation, read)
         if result.completeness is None and not result.transcribed:  # as in the first schema
             for word in to_read:
                 self.completeness.add(word.status == "read")
-        self.completeness.add(result.completeness, len(to_read))
+        self.completeness.add(result.completeness, sum(word.status != "unspoken" for word in result.words))
         if fluency := result.fluency:
             self.fluency.add(fluency.score, fluency.words)
             self.words_per_minute.add(fluency.words_per_minute, fluency.seconds)
@@ -106,7 +99,7 @@ class Tally:
         return self
 
     def add_words(self, rates: Mapping[str, Rate], words: Iterable[WordResult]) -> Self:
-        counted = [word for word in words if word.counts_toward_rates]
+        counted, self._rates = [word for word in words if word.counts_toward_rates], None
         # Counts that someone has corrected or replaced no longer belong with these words' scores and probabilities.
         is_intact = sum(len(word.errors) for word in counted) == sum(rate.errors for rate in rates.values())
         for name, rate in rates.items():
@@ -120,7 +113,6 @@ class Tally:
             self.evidence[name].update(evidence_of(rate))
             self.has_evidence |= bool(rate.evidence)
         for word in counted:
-            self.sounds.update(phone.expected for phone in word.phones)
             for error in word.errors:
                 self.flags[error.type].add(word, error)
         if is_intact:
@@ -137,7 +129,12 @@ class Tally:
 
     def rates(self) -> dict[str, Rate]:
         """Each type's counts, with its rate and interval from all the recordings together."""
-        counts = {
+        if self._rates is None:
+            self._rates = estimated(self._pooled())
+        return self._rates
+
+    def _pooled(self) -> dict[str, Rate]:
+        return {
             name: Rate(
                 self.errors[name],
                 sites,
@@ -147,19 +144,21 @@ class Tally:
             )
             for name, sites in self.sites.items()
         }
-        return estimated(counts)
 
     def counts(self, types: Iterable[str], expected: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The errors and the sites of each type or pooled rate. Noise thins out flags, but not `expected` errors."""
+        """The errors and the sites of each type or pooled rate. Noise thins out flags, but not `expected` errors.
+
+        Those follow from the estimated rates, or in results before release 0.4.0 from the sites' probabilities.
+        """
         phones = self.sites[OTHER]
         errors: Mapping[str, float] = self.expected if expected else self.errors
+        if expected and self.has_evidence:
+            errors = {name: (own.rate or 0) * own.sites for name, own in self.rates().items()}
         pooled = {
             ALL_ERRORS: (min(sum(count for name, count in errors.items() if name != STRESS), phones), phones),
             WEAK_PHONES: (self.weak_phones.part, self.weak_phones.whole),
             POINTS_LOST: (self.points_lost.part, self.points_lost.whole),
         }
-        hidden = _HIDDEN_WORDS * (self.mistranscribed.mean(3) or 0)
-        pooled = {name: (part + hidden * (whole - part), whole) for name, (part, whole) in pooled.items()}
         pairs = [pooled.get(name) or (errors.get(name, 0), self.sites[name]) for name in types]
         counts, sites = np.array(pairs, float).reshape(-1, 2).T
         return counts, sites

@@ -6,10 +6,10 @@ from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis, Setup
 from capl.analysis.sounds.assemble import heard_word, unread_word
 from capl.analysis.sounds.changes import list_changes
-from capl.analysis.sounds.gradient import gradient_discount
 from capl.analysis.sounds.replaced import is_replaced
 from capl.analysis.sounds.stored import LineCalibration, load_calibration
-from capl.analysis.sounds.verdicts import verdicts
+from capl.analysis.sounds.verdicts import candidates, verdicts
+from capl.analysis.stored_words import completeness_of
 from capl.core.result import Assessment, RecordingConditions
 from capl.models.folder import CALIBRATION
 
@@ -27,17 +27,13 @@ class SoundAnalysis(Analysis):
 
     def __call__(self, reading: AlignedReading, result: Assessment) -> Assessment:
         changes, limits = list_changes(reading.alignment.spoken, reading.emissions.embedding), self.calibration.limits
-        log_odds = self.calibration.log_odds(changes, reading.conditions)
-        if (accent := self.setup.accent).gradient_rules:
-            log_odds -= gradient_discount(changes, reading.alignment.spoken, accent)
-        found = iter(verdicts(changes, changes.probabilities(log_odds), limits.mark))
+        weighed = self.calibration.weigh(changes, reading.conditions)
+        found, sounds = iter(verdicts(changes, weighed, limits.mark)), iter(candidates(changes, weighed.log_odds))
         words = [unread_word(word, index in reading.alignment.unheard) for index, word in enumerate(reading.words)]
         for index, parts in reading.parts.items():
             replaced = is_replaced(reading, index, limits.replaced)
-            words[index] = heard_word(reading, index, [next(found) for _ in parts], replaced)
-        to_read = [word for word in words if word.status not in ("unspoken", "unheard")]
-        completeness = round(sum(word.status == "read" for word in to_read) / len(to_read), 3)
-        result = replace(result, words=tuple(words), extra=reading.extra, completeness=completeness)
+            words[index] = heard_word(reading, index, [next(found) for _ in parts], sounds, replaced)
+        result = replace(result, words=tuple(words), extra=reading.extra, completeness=completeness_of(words))
         return _with_conditions(result, reading) if self.setup.folder.hears_room else result
 
 

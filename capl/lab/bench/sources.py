@@ -19,6 +19,7 @@ from capl.corpus.tables import column_name, write_csv
 from capl.corpus.transcribed import Transcribed, read_transcribed
 from capl.lab.bench import plots
 from capl.lab.bench.detection import detection_table, figures_by_labels
+from capl.lab.bench.habits import habit_figures
 from capl.lab.bench.running import Bench
 from capl.lab.bench.stress import moved_reference_cases, spoken_stress_cases
 from capl.lab.bench.tables import Table, save_figures
@@ -192,4 +193,4 @@ def _measure_transcribed(bench: Bench, items: Sequence[Transcribed], mistakes_fi
     (narrow,) = bench.run_under(natives, [lambda item: cut_to_8_khz(item.recording.load())])
     if mistakes_file:
         write_csv(mistakes_file, mistakes(by_group(outcomes, narrow)))
-    return transcribed_figures(outcomes, narrow)
+    return transcribed_figures(outcomes, narrow) | {"habits": habit_figures(outcomes, bench.pipeline)}

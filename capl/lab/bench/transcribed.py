@@ -55,6 +55,7 @@ def transcribed_tables(figures: dict) -> list[Table]:
         table_of("Learners' commonest changes", figures["changes"], (*found, "false_alarms", "auc")),
         table_of("Learners, by kind of change", figures["kinds"], (*found, "false_alarms")),
         table_of("Against the transcriptions", figures["groups"], speakers, intervals=("precision", "recall", "f1")),
+        Table("Habits", ("", "share"), list(figures["habits"].items())),
     ]
 
 

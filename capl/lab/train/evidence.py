@@ -1,9 +1,7 @@
-"""Aligns every corpus, clean and degraded, and keeps what the decisions and the scorer are fitted on.
-
-With this stored, either can be fitted again in about a minute.
-"""
+"""Aligns every corpus, clean and degraded, and keeps what the decisions are fitted on."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,25 +16,26 @@ from capl.analysis.sounds.replaced import word_measures
 from capl.audio.augment import cut_to_8_khz
 from capl.core.errors import CaplError
 from capl.core.files import digest
-from capl.core.frames import RATE
-from capl.corpus.cases import Case, labelled_cases, swapped_cases
+from capl.corpus.cases import Case, labelled_cases
 from capl.corpus.recording import Recording
 from capl.corpus.speechocean import Rated
 from capl.corpus.transcribed import Transcribed
 from capl.lab.experiment.cached import CachedPipeline, aligned
+from capl.lab.experiment.contrasts import Contrast, contrasts
 from capl.lab.train.decisions.labelled import Labelled, all_right, from_case, from_perturbed, from_transcription
 from capl.lab.train.graph import Stage
 from capl.lab.train.perturbing import Perturbed, perturb_text
 from capl.lab.train.records import read_records, write_records
-from capl.lab.train.scores.examples import Example, native_examples, rated_examples, unrelated_examples
 from capl.lab.train.work import Work
 from capl.packs.hooks import Plugins
 
-ARCHIVE, L2_ARCTIC, US_NATIVES, OWN = "archive", "l2-arctic", "US natives", "own"
+ARCHIVE, L2_ARCTIC, US_NATIVES, OWN, CASES = "archive", "l2-arctic", "US natives", "own", "cases"
+NATIVES, VOLUNTEERS, WORDS = "natives", "volunteers", "words alone"
+SWAPS, SWAPS_ALONE, PERTURBED = "swaps", "swaps alone", "perturbed"
 
+AMOUNTS = {"swaps of a kind": 60, "clips of a volunteer": 20, WORDS: 500, "learners' sentences": 400}
 _PERTURBED_SHARE = 0.25  # of a native's words
-_SWAPS = 30  # for each error
-_EXCERPT_EVERY = 4  # of the learners' sentences
+_DEGRADED_SHARE = 0.4  # of the recordings, which are heard in a room or in noise as well
 _NEUTRAL_PACK = "none"
 
 Found = Iterator[tuple[str, dict[str, Any]]]  # records, each with its kind
@@ -44,10 +43,6 @@ Found = Iterator[tuple[str, dict[str, Any]]]  # records, each with its kind
 
 def _labelled(item: Labelled, source: str, is_degraded: bool = False) -> Found:
     yield "labelled", replace(item, source=source, is_degraded=is_degraded).record()
-
-
-def _examples(examples: Iterator[Example]) -> Found:
-    return (("examples", example.record()) for example in examples)
 
 
 def _words(kind: str, reading: AlignedReading, indices: Sequence[int], match: float | None = None) -> Found:
@@ -66,18 +61,15 @@ class _Gatherer:
         self._work, self._packs = work, work.own_packs()
         self.default = self._packs.cached("")
         self._vocabulary = [word for own in work.data.natives for word in own.text.split() if word.isalpha()]
-        self._degraded_learners = {rated.recording.id for rated in work.data.unheard_learners}
 
     def _cached(self, recording: Recording, l1: str = "") -> CachedPipeline:
         """Half of the speakers with no pack of their own get the neutral one, as in a mixed class."""
         has_pack = self._packs.code(l1) != self._packs.code("")
         return self._packs.cached(l1 if has_pack or _rng(recording).random() < 0.5 else _NEUTRAL_PACK)
 
-    def _copies(
-        self, cached: CachedPipeline, recording: Recording, degrade: bool = True
-    ) -> Iterator[tuple[AlignedReading, bool]]:
+    def _copies(self, cached: CachedPipeline, recording: Recording) -> Iterator[tuple[AlignedReading, bool]]:
         """Each with whether it is the degraded one."""
-        for is_degraded in (False, True)[: 1 + degrade]:
+        for is_degraded in (False, True)[: 1 + (_rng(recording).random(2)[1] < _DEGRADED_SHARE)]:
             if reading := aligned(cached, recording, self._work.degraded(recording) if is_degraded else None):
                 yield reading, is_degraded
 
@@ -87,64 +79,42 @@ class _Gatherer:
             yield from _labelled(from_transcription(item, reading), source, is_degraded)
             yield from _words("read words", reading, list(item.words))
             # Many learners were recorded at 8 kHz and no native was, so a narrow band could pass for an accent.
-            if (
-                item.is_us_native
-                and not is_degraded
-                and (narrow := aligned(cached, item.recording, cut_to_8_khz(reading.samples)))
-            ):
+            is_cut = item.is_us_native and not is_degraded and _rng(item.recording).random(3)[2] < _DEGRADED_SHARE
+            if is_cut and (narrow := aligned(cached, item.recording, cut_to_8_khz(reading.samples))):
                 yield from _labelled(from_transcription(item, narrow), source, is_degraded=True)
 
-    def learner(self, rated: Rated) -> Found:
-        """Only for the scorer: the experts say that a phone is wrong but not how, and they forgive much."""
-        recording, rng = rated.recording, _rng(rated.recording)
-        is_unheard = recording.id in self._degraded_learners
-        for reading, is_degraded in self._copies(self.default, recording, is_unheard):
-            yield from _examples(rated_examples(rated, reading))
-            if is_unheard and not is_short(reading.words):
-                yield from _words("read words", reading, [], reading.alignment.match.per_phone)
-            if not is_degraded and rng.integers(_EXCERPT_EVERY) == 0:
-                index = int(rng.choice(list(reading.parts)))
-                if cut := aligned(self.default, *_alone(recording, reading, index)):
-                    yield from _examples(rated_examples(replace(rated, words=(rated.words[index],)), cut))
+    def native(self, source: str, given: tuple[Recording, Sequence[Contrast]]) -> Found:
+        """Under its own text, under each of its swaps, and with phones and whole words changed at random."""
+        recording, swaps = given
+        for reading, is_degraded in self._copies(self.default, recording):
+            yield from _labelled(all_right(reading), source, is_degraded)
+            yield from _words("read words", reading, list(reading.parts))
+            rng, is_alone = np.random.default_rng([len(reading.samples), is_degraded]), len(reading.words) == 1
+            texts = [(Perturbed(s.recording, {s.word: s.change}), SWAPS_ALONE if is_alone else SWAPS) for s in swaps]
+            if perturbed := perturb_text(recording, reading, 1 if is_alone else _PERTURBED_SHARE, rng):
+                texts.append((perturbed, PERTURBED))
+            for text, kind in texts:
+                if text.errors and (wrong := aligned(self.default, text.recording, reading.samples)):
+                    yield from _labelled(from_perturbed(text, wrong), kind, is_degraded)
+                    yield from _words("read words", wrong, list(text.errors))
+            yield from self._unrelated(recording, reading, rng)
 
-    def native(self, recording: Recording) -> Found:
-        """The sentence and two of its words alone, each under its own text, a perturbed one and an unrelated word."""
-        cached, rng = self._cached(recording), _rng(recording)
-        for reading, is_degraded in self._copies(cached, recording):
-            yield from self._under_three_texts(cached, recording, reading, is_degraded)
-            long_enough = [i for i in reading.parts if np.diff(tuple(vars(reading.word_span(i)).values())) > 0.25]
-            for index in rng.permutation(long_enough)[: 2 - is_degraded]:
-                alone, samples = _alone(recording, reading, index)
-                if cut := aligned(cached, alone, samples):
-                    yield from self._under_three_texts(cached, alone, cut, is_degraded)
-
-    def _under_three_texts(
-        self, cached: CachedPipeline, recording: Recording, reading: AlignedReading, is_degraded: bool
-    ) -> Found:
-        rng, words = np.random.default_rng([len(reading.samples), is_degraded]), [word.text for word in reading.words]
-        yield from _labelled(all_right(reading), "natives", is_degraded)
-        yield from _examples(native_examples(Perturbed(recording, {}), reading))
-        yield from _words("read words", reading, list(reading.parts))
-
-        perturbed = perturb_text(recording, reading, _PERTURBED_SHARE if len(words) > 1 else 1, rng)
-        if perturbed and (wrong := aligned(cached, perturbed.recording, reading.samples)):
-            yield from _labelled(
-                from_perturbed(perturbed, wrong), "perturbed" if len(words) > 1 else "words", is_degraded
-            )
-            yield from _examples(native_examples(perturbed, wrong))
-            yield from _words("read words", wrong, list(perturbed.errors))
-
+    def _unrelated(self, recording: Recording, reading: AlignedReading, rng: np.random.Generator) -> Found:
+        words = [word.text for word in reading.words]
         others = {
-            index: str(rng.choice(self._vocabulary)) for index in range(rng.integers(min(5, len(words))), len(words), 5)
+            at: str(rng.choice(self._vocabulary)) for at in range(rng.integers(min(5, len(words))), len(words), 5)
         }
         others = {index: word for index, word in others.items() if len(word) > 3 and word[:2] != words[index][:2]}
         text = " ".join(others.get(index, word) for index, word in enumerate(words))
-        if others and (unrelated := aligned(cached, replace(recording, text=text, phones=None), reading.samples)):
-            yield from _words("unrelated words", unrelated, list(others))
-            yield from _examples(unrelated_examples(recording, unrelated, others))
+        if others and (wrong := aligned(self.default, replace(recording, text=text, phones=None), reading.samples)):
+            yield from _words("unrelated words", wrong, list(others))
 
-    def other_text(self, pair: tuple[Rated, Rated]) -> Found:
+    def learner(self, pair: tuple[Rated, Rated]) -> Found:
+        """How well a sentence matches its own text, and another."""
         recording, text = pair[0].recording, pair[1].recording.text
+        for reading, _ in self._copies(self.default, recording):
+            if not is_short(reading.words):
+                yield from _words("read words", reading, [], reading.alignment.match.per_phone)
         with suppress(CaplError):
             reading = self.default.align(replace(recording, text=text, phones=None))
             if text != recording.text and not is_short(reading.words):
@@ -152,35 +122,48 @@ class _Gatherer:
 
     def case(self, case: Case) -> Found:
         if reading := aligned(self.default, case.recording):
-            yield from _labelled(from_case(case, reading), "cases")
+            yield from _labelled(from_case(case, reading), CASES)
 
 
-def _alone(recording: Recording, reading: AlignedReading, index: int) -> tuple[Recording, np.ndarray]:
-    """One word cut from its sentence, as a drill has it."""
-    span, phones = reading.word_span(index), recording.phones and (recording.phones[index],)
-    samples = np.pad(reading.samples[round(span.start * RATE) : round(span.end * RATE) + RATE // 50], RATE // 4)
-    return replace(recording, text=reading.words[index].text, phones=phones), samples
+def _us_volunteers(work: Work) -> list[Recording]:
+    """Only they can be taken to be right throughout. A few of them recorded most of the clips."""
+    by_speaker = defaultdict(list)
+    for own in work.data.volunteers("unheard"):
+        if own.columns.get("accents") in ("United States English", "Canadian English"):
+            by_speaker[own.speaker].append(own)
+    return [own for clips in by_speaker.values() for own in clips[: AMOUNTS["clips of a volunteer"]]]
+
+
+def _some(items: Sequence, amount: int) -> Sequence:
+    return items[:: max(len(items) // amount, 1)]
 
 
 def run(work: Work) -> None:
     data, gatherer = work.data, _Gatherer(work)
     pipeline = gatherer.default.pipeline
-    natives = data.unheard_natives if data.root else data.natives  # a user's are all new to the recognizer
-    swapped = swapped_cases(natives, pipeline.finder, pipeline.dictionary, work.amount(_SWAPS))
-    own = [case for table in data.given.get("labelled", ()) for case in labelled_cases(table, pipeline.finder)]
+
+    def with_swaps(source: str, recordings: Sequence[Recording]) -> tuple[Callable[[Any], Found], Sequence]:
+        swaps = defaultdict(list)
+        for swap in contrasts(recordings, pipeline.dictionary, work.amount(AMOUNTS["swaps of a kind"])):
+            swaps[swap.recording.id].append(swap)
+        return partial(gatherer.native, source), [(own, swaps[own.id]) for own in recordings]
+
+    cases = [case for table in data.given.get("labelled", ()) for case in labelled_cases(table, pipeline.finder)]
+    learners = _some(data.unheard_learners, AMOUNTS["learners' sentences"])
     parts: dict[str, tuple[Callable[[Any], Found], Sequence]] = {
         ARCHIVE: (partial(gatherer.transcribed, ARCHIVE), [i for i in data.archive if i.is_learner or i.is_us_native]),
         L2_ARCTIC: (partial(gatherer.transcribed, L2_ARCTIC), data.l2_arctic),
         OWN: (partial(gatherer.transcribed, OWN), data.own_transcribed),
-        "natives": (gatherer.native, natives),
-        "cases": (gatherer.case, [*(case for case in swapped if case.errors), *own]),
-        "learners": (gatherer.learner, data.learners),
-        "other texts": (gatherer.other_text, list(itertools.pairwise(data.unheard_learners[::2]))),
+        NATIVES: with_swaps(NATIVES, data.unheard_natives),
+        VOLUNTEERS: with_swaps(VOLUNTEERS, _us_volunteers(work)),
+        WORDS: with_swaps(WORDS, _some(data.words_alone("unheard"), AMOUNTS[WORDS])),
+        CASES: (gatherer.case, cases),
+        "learners": (gatherer.learner, list(itertools.pairwise(learners))),
     }
     for name, (gather, items) in parts.items():
         if not (folder := work.folder / "evidence" / name).joinpath("labelled.safetensors").exists():
             found = sum(work.map(lambda item, gather=gather: list(gather(item)), items, f"Aligning {name}"), [])  # type: ignore[misc]
-            for kind in ("examples", "read words", "unrelated words", "labelled"):
+            for kind in ("read words", "unrelated words", "labelled"):
                 write_records(folder / f"{kind}.safetensors", [record for own, record in found if own == kind])
 
 
@@ -194,8 +177,17 @@ STAGE = Stage(
     "evidence",
     run,
     ("evidence",),
-    ("speechocean762", "librispeech", "accent-archive", "l2-arctic", "rooms", "noise"),
-    ("recognizer",),
-    {"perturbed": _PERTURBED_SHARE, "swaps": _SWAPS},
+    (
+        "speechocean762",
+        "librispeech",
+        "accent-archive",
+        "l2-arctic",
+        "common-voice",
+        "speech-commands",
+        "rooms",
+        "noise",
+    ),
+    ("recognizer", "judge"),
+    {"perturbed": _PERTURBED_SHARE, "degraded": _DEGRADED_SHARE, **AMOUNTS},
     choices=lambda work: (work.options.l1, Plugins(work.options.plugins).fingerprint()),
 )

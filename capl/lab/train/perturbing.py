@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from capl.alignment.reading import AlignedReading
+from capl.core.frames import RATE
 from capl.core.phones import CONSONANTS, VOWELS
 from capl.corpus.recording import Recording
 from capl.packs.rules import Variant
 from capl.packs.sites import apply_variants, native_variants
 from capl.text.pronunciation import Pronunciation
+from capl.voices.accents import native_flaps
 
 
 class Perturbed(NamedTuple):
@@ -28,10 +30,27 @@ def perturb_text(
     phones: list[str | None] = [None] * len(reading.words)
     errors = {}
     for index, (part,) in reading.parts.items():
-        is_plain = not part.evidence.native and len(part.form.pronunciation.phones) > 1
-        if is_plain and rng.random() < share and (changed := _perturb_word(part.form.pronunciation, rng)):
+        word, changed = part.form.pronunciation, None
+        if len(word.phones) > 1 and rng.random() < share:
+            changed = _flap_as_liquid(word, rng) or (None if part.evidence.native else _perturb_word(word, rng))
+        if changed:
             phones[index], errors[index] = " ".join(changed[0]), changed[1]
     return Perturbed(replace(recording, phones=tuple(phones)), errors)
+
+
+def word_alone(recording: Recording, reading: AlignedReading, index: int) -> tuple[Recording, np.ndarray]:
+    """One word cut from its sentence, as a drill has it."""
+    span, phones = reading.word_span(index), recording.phones and (recording.phones[index],)
+    samples = np.pad(reading.samples[round(span.start * RATE) : round(span.end * RATE) + RATE // 50], RATE // 4)
+    return replace(recording, text=reading.words[index].text, phones=phones), samples
+
+
+def _flap_as_liquid(said: Pronunciation, rng: np.random.Generator) -> tuple[Sequence[str], Variant] | None:
+    """An American's "city" is a real flap for the L of "silly"."""
+    for flap in native_flaps(said):
+        if said.stress[flap.start - 1] == 1:
+            return apply_variants(said.symbols, [flap._replace(phones=(str(rng.choice(["L", "R"])),))]), flap
+    return None
 
 
 def _perturb_word(said: Pronunciation, rng: np.random.Generator) -> tuple[Sequence[str], Variant] | None:

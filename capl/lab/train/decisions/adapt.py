@@ -17,8 +17,8 @@ from capl.corpus.transcribed import Transcribed, TranscribedWord
 from capl.corrections.labels import reviewed_readings
 from capl.lab.experiment.cached import CachedPipeline, aligned
 from capl.lab.experiment.own_packs import OwnPacks
-from capl.lab.train.decisions.fit import Source, Spreads, fit_calibration
-from capl.lab.train.decisions.labelled import Labelled, from_transcription
+from capl.lab.train.decisions.fit import Spreads, fit_sounds
+from capl.lab.train.decisions.labelled import Labelled, Source, from_transcription
 from capl.lab.train.decisions.limits import Outcomes, tune_mark
 from capl.models.folder import CALIBRATION, ModelFolder
 from capl.models.provenance import restamp
@@ -90,21 +90,17 @@ def adapt(items: Sequence[Labelled], start: Calibration, spreads: Spreads = _SPR
     groups = [speakers.index(str(own.speaker)) if len(speakers) >= _FOLDS else n for n, own in enumerate(items)]
     if len(set(groups)) < 2:
         raise CaplError("labels from at least two recordings are needed, to check that adapting helps")
-    pairs = []
-    for fold in sorted({group % _FOLDS for group in groups}):
-        kept, left = (
-            [i for i, g in zip(items, groups, strict=True) if (g % _FOLDS == fold) == out] for out in (False, True)
-        )
-        fitted = fit_calibration(kept, start, spreads, _SOURCES)
-        pairs += [(item, fitted) for item in left]
+    folds = np.unique(np.array(groups) % _FOLDS, return_inverse=True)[1]
+    whole, *partial = fit_sounds(items, [start] * (folds.max() + 2), folds, spreads, _SOURCES, with_habits=True)
+    pairs = [(item, partial[fold]) for item, fold in zip(items, folds, strict=True)]
     pairs = [pair for pair in pairs if pair[0].source != _PICKED] or pairs
     before, after = Outcomes.of([(item, start) for item, _ in pairs]), Outcomes.of(pairs)
     if not len(after.is_wrong):
         raise CaplError("no label is of a sound that capl found in its recording")
     # A sample of doubtful sounds says nothing about how many right ones a threshold would mark.
     is_census = after.is_wrong.mean() < 0.15
-    mark = tune_mark([after], Outcomes.of([]), start.limits.mark) if is_census else start.limits.mark
-    whole = replace(fit_calibration(items, start, spreads, _SOURCES), limits=replace(start.limits, mark=mark))
+    mark = tune_mark([after], start.limits.mark)[0] if is_census else start.limits.mark
+    whole = replace(whole, limits=replace(start.limits, mark=mark))
     counts = len(after.is_wrong), int(after.is_wrong.sum())
     return Adapted(whole, _figures(before, start.limits.mark), _figures(after, mark), *counts)
 

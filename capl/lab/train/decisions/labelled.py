@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,13 @@ from capl.lab.train.perturbing import Perturbed
 RIGHT, UNKNOWN = -1, -2  # in place of the label that was said
 
 
+class Source(NamedTuple):
+    weight: float = 1.0
+    strictness: float = 0.0  # +1 and -1 for two corpora whose annotators mark more and less. Results lie halfway
+    is_native: bool = False
+    has_flap: bool = True  # where annotators had no symbol for one, "right" does not say that there was none
+
+
 @dataclass(frozen=True)
 class Labelled:
     changes: Changes
@@ -30,7 +37,7 @@ class Labelled:
     def record(self) -> dict[str, Any]:
         arrays = {name: own for name, own in vars(self.changes).items() if name != "groups"}
         small = {
-            name: own.astype(np.float16 if name == "embedding" else f"{own.dtype.kind}4")
+            name: own.astype(np.float16 if name == "embedding" else {"f": "f4", "i": "i4", "b": "?"}[own.dtype.kind])
             for name, own in arrays.items()
         }
         return vars(self) | small | {"changes": list(arrays)}
@@ -69,7 +76,9 @@ def from_perturbed(perturbed: Perturbed, reading: AlignedReading) -> Labelled:
     labelled, firsts = _blank(reading, UNKNOWN)
     for index, error in perturbed.errors.items():
         for part in reading.parts.get(index, ()):
-            labelled.truth[firsts[id(part)] + positions(error.start, error.end)[0]] = LABEL_OF["".join(error.phones)]
+            if error.end <= len(part.form.pronunciation.phones):
+                place = firsts[id(part)] + positions(error.start, error.end)[0]
+                labelled.truth[place] = LABEL_OF["".join(error.phones)]
     return labelled
 
 

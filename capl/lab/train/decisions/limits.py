@@ -1,5 +1,6 @@
 """Tunes the limits at which probabilities and measures become verdicts."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -11,31 +12,53 @@ from capl.analysis.sounds.calibration import Calibration
 from capl.analysis.sounds.replaced import START
 from capl.lab.train.decisions.labelled import RIGHT, UNKNOWN, Labelled
 
+
+class Allowance(NamedTuple):
+    marked: float  # the share of their right phones; more, and good speakers stop trusting the marks
+    cost: float  # in F1 on learners, of each share beyond that
+
+
 # Policy: how often each verdict may fall on those who do not deserve it.
-# Half of the natives are tuned on under the neutral pack, which marks more. Under the default, this gives about 1%.
-NATIVES_MARKED = 0.0135  # of their right phones; more, and a good speaker stops trusting the marks
+# Half of the archive's natives are tuned on under the neutral pack, which marks more. Under the default, this gives 1%.
+NATIVES = Allowance(0.0125, 30)
+VOLUNTEERS = Allowance(0.015, 1)  # nobody has checked what they said, and hearing learners comes first
+SWAPS_WORTH = 0.25  # of the share of swapped words that are found, against F1 on learners
 WORDS_REPLACED = 0.001  # of the words that were read, which then show none of their errors
 REFUSAL_COST = 2  # of refusing a reading of the right text, against grading one of another text
 
-_MARKS = np.arange(0.2, 0.6, 0.01).round(2)
+_MARKS = np.arange(0.2, 0.6, 0.02).round(2)
+_SHIFTS = np.arange(-3, 3, 0.25).tolist()
 _LEAST_CASES = 300  # for a limit to be fitted at all
 
 
 class Outcomes(NamedTuple):
     """For each place whose truth is known."""
 
-    probability: np.ndarray
+    accent: np.ndarray  # the odds of each way to go wrong
+    slip: np.ndarray
     is_wrong: np.ndarray
     is_phone: np.ndarray
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[Labelled, Calibration]]) -> Self:
-        columns = [(np.zeros(0), np.zeros(0, bool), np.zeros(0, bool))]
+        columns = [(np.zeros(0), np.zeros(0), np.zeros(0, bool), np.zeros(0, bool))]
         for item, calibration in pairs:
             changes, known = item.changes, item.truth != UNKNOWN
-            doubt = changes.at_each_place(changes.probabilities(calibration.log_odds(changes, item.conditions)))
-            columns.append((doubt[known], item.truth[known] != RIGHT, changes.is_phone[known]))
+            accent, slip = map(
+                changes.at_each_place, np.exp(calibration.ways(changes, item.conditions)[0].clip(max=60))
+            )
+            columns.append((accent[known], slip[known], item.truth[known] != RIGHT, changes.is_phone[known]))
         return cls(*map(np.concatenate, zip(*columns, strict=True)))
+
+    @property
+    def probability(self) -> np.ndarray:
+        return 1 - 1 / (1 + self.accent + self.slip)
+
+    def with_slips(self, shift: float) -> Self:
+        return self._replace(slip=self.slip * np.exp(shift))
+
+    def recall(self, mark: float) -> float:
+        return (self.probability[self.is_wrong] >= mark).sum() / max(self.is_wrong.sum(), 1)
 
     def f1(self, mark: float) -> float:
         marked = self.probability >= mark
@@ -47,12 +70,25 @@ class Outcomes(NamedTuple):
         return (self.probability[right] >= mark).sum() / max(right.sum(), 1)
 
 
-def tune_mark(learners: Sequence[Outcomes], natives: Outcomes, default: float) -> float:
-    """The threshold with the best mean F1 over the corpora, among those that spare natives."""
+def tune_mark(
+    learners: Sequence[Outcomes],
+    default: float,
+    natives: Sequence[tuple[Outcomes, Allowance]] = (),
+    swaps: Sequence[Outcomes] = (),
+) -> tuple[float, float]:
+    """The threshold, and a shift of the slips' log odds, that find most among those that spare natives.
+
+    How common slips were in the fit was our own choice, so this is where their bias is set.
+    """
     if sum(own.is_wrong.sum() for own in learners) < _LEAST_CASES:
-        return default
-    allowed = [mark for mark in _MARKS if natives.false_marks(mark) <= NATIVES_MARKED] or _MARKS[-1:]
-    return float(max(allowed, key=lambda mark: np.mean([own.f1(mark) for own in learners])))
+        return default, 0
+
+    def worth(mark: float, shift: float) -> float:
+        excess = sum(max(own.with_slips(shift).false_marks(mark) - most, 0) * cost for own, (most, cost) in natives)
+        found = np.mean([own.with_slips(shift).recall(mark) for own in swaps] or 0)
+        return float(np.mean([own.with_slips(shift).f1(mark) for own in learners]) + SWAPS_WORTH * found - excess)
+
+    return max(itertools.product(_MARKS.tolist(), _SHIFTS if swaps else [0.0]), key=lambda pair: worth(*pair))
 
 
 def fit_text_match(right: np.ndarray, wrong: np.ndarray) -> float | None:

@@ -100,9 +100,8 @@ def fit_pack(
     levels = np.array([s.rating or own for s, own in zip(learners, levels_of(readings, general), strict=True)])
     rows = fit_untempered(_counts(readings, pack.types, pack), levels)
     if pack.l1 == "ja" and archive:
-        heard = [(s.transcription, s.clean[0], own) for s, own in zip(learners, levels, strict=True) if s.transcription]
-        all_errors = general.means[general.types.index(ALL_ERRORS)]
-        rows = with_japanese_means(rows, heard, archive / "japanese-phones.csv", pipeline, all_errors)
+        heard = [(s.transcription, own) for s, own in zip(learners, levels, strict=True) if s.transcription]
+        rows = with_japanese_means(rows, heard, archive / "japanese-phones.csv", pipeline)
     counts = _counts(readings, (*rows.types, *general.types), pack)
     model = replace(
         general,

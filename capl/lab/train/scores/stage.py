@@ -11,9 +11,8 @@ from capl.core.files import digest
 from capl.corpus.recording import Recording
 from capl.corpus.speechocean import Rated
 from capl.lab.experiment.cached import CachedPipeline, aligned
-from capl.lab.train.evidence import _alone as word_alone
 from capl.lab.train.graph import Stage
-from capl.lab.train.perturbing import Perturbed, perturb_text
+from capl.lab.train.perturbing import Perturbed, perturb_text, word_alone
 from capl.lab.train.scores.examples import WORD_STRETCH, Example, native_examples, rated_examples, unrelated_examples
 from capl.lab.train.scores.networks import EPOCHS, MEMBERS, fit_scorer
 from capl.lab.train.work import Work
