@@ -2,6 +2,7 @@ import json
 
 import pytest
 from conftest import NATIVE, NATIVE_TEXT, write_table
+from factories import make_result
 
 from capl.corpus.recording import Recording
 from capl.lab.experiment.contrasts import contrasts
@@ -42,3 +43,18 @@ def test_the_command_reports_both_sides(run, tmp_path):
     assert run("bench", "contrasts", corpus, "--per-kind", 2, "-o", tmp_path).code == 0
     figures = json.loads((tmp_path / "contrasts.json").read_text())["in sentences"]["mean of the kinds"]
     assert figures["noticed"] > 0.5 > figures["right_word_marked"]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("she old me a story", {1: "T OW L D"}),
+        ("the brow yarn is mine", {1: "B R AW N"}),
+        ("we may his bed today", {1: "M EY K"}),
+        ("it look old to me", {1: "L UH K S"}),
+        ("my other is at home", {1: "M AH DH ER"}),
+    ],
+)
+def test_a_consonant_between_two_words_goes_to_the_one_that_it_makes_a_word_of(text, said):
+    result = make_result(text, said)
+    assert [index for index, word in enumerate(result.words) if word.errors] == list(said) and not result.extra
