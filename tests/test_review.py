@@ -16,6 +16,7 @@ from serving import serving
 from capl.core.errors import CaplError
 from capl.core.stored_sites import results_with_sites
 from capl.corrections.log import Corrections, read_entries
+from capl.report.course import read_weeks
 from capl.review.app import create_app
 from capl.review.session import Session
 
@@ -109,6 +110,14 @@ def test_a_word_that_was_not_read_has_no_sounds_to_answer_for(batch):
     answer(session := session_of(batch), "Aki", LOW, None, wrong(status="replaced"), "word")
     with pytest.raises(CaplError):
         answer(session, "Aki", LOW, (0, 1), RIGHT)
+
+
+def test_a_reading_whose_every_word_was_right_has_full_marks(tmp_path, plugins):
+    batch = write_batch(tmp_path / "results", [replace(recorded(tmp_path, "Aki"), score=50.0, pronunciation=50.0)])
+    session = session_of(batch)
+    for index in range(len(TEXT.split())):
+        answer(session, "Aki", index, None, RIGHT, "word")
+    assert read_weeks([batch], plugins, None)[0].homework["Aki"].figure("score") == 100
 
 
 def test_the_reviews_refusals_are_translated(plugins):

@@ -4,8 +4,10 @@ The stored scores also rest on the audio. So both forms of the result are scored
 score moves by the difference.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from statistics import fmean
 
 from capl.analysis.scores.analysis import mark_of, rescored
 from capl.analysis.scores.errors import errors_of
@@ -24,9 +26,17 @@ def with_corrected_scores(original: Assessment, fixed: Assessment) -> Assessment
         return fixed
     before, after = rescored(original, _mark()), rescored(fixed, _mark())
     words = tuple(map(_moved_word, fixed.words, before.words, after.words))
-    pronunciation = _moved(pronunciation_score(original), before.pronunciation, after.pronunciation)
+    own = pronunciation_score(original)
+    pronunciation = _moved(own, before.pronunciation, after.pronunciation)
+    if own is not None and pronunciation is not None and (left := _lost(words)) < (lost := _lost(original.words)):
+        # It wins back no less of what it lost than its words do, so that with every word right it is 100.
+        pronunciation = max(pronunciation, round(100 - (100 - own) * left / lost, 1))
     score = round((pronunciation or 0) * scored_share(words), 1)
     return replace(fixed, words=words, score=score, pronunciation=pronunciation)
+
+
+def _lost(words: Sequence[WordResult]) -> float:
+    return fmean([100 - word.score for word in words if word.score is not None] or [0])
 
 
 def _moved_word(word: WordResult, before: WordResult, after: WordResult) -> WordResult:
