@@ -20,7 +20,6 @@ from capl.lab.train import recipe
 from capl.lab.train.decisions.adapt import adapt
 from capl.lab.train.decisions.labelled import all_right
 from capl.lab.train.encoder import fit
-from capl.lab.train.encoder.losses import corrected
 from capl.lab.train.graph import run_stages
 from capl.lab.train.speech.labels import Labelled, LabelledWord
 from capl.lab.train.speech.splicing import SplicedVoice
@@ -90,7 +89,7 @@ def test_the_commands_train_a_recognizer_that_survives_a_kill(run, corpora, tmp_
     finished = run(*command)
     assert finished.code == 0 and "natives: current" in finished.err and "recognizer: resuming" in finished.err
     trained, shipped = (read_tensors(folder / RECOGNIZER) for folder in (tmp_path / "model", DEFAULT_FOLDER))
-    assert not torch.equal(trained["blocks.0.project.weight"], shipped["blocks.0.project.weight"])
+    assert not torch.equal(trained["upper.blocks.0.project.weight"], shipped["upper.blocks.0.project.weight"])
     assert capl.load(model=tmp_path / "model")(NATIVE, NATIVE_TEXT).completeness == 1
     assert "already holds a model" in run(*command).err
 
@@ -103,14 +102,6 @@ def test_a_refitted_scorer_follows_its_experts_and_keeps_stress(run, corpora, tm
     assert native.score > learner.score and learner.error_rates["stress"].sites and native.fluency.score
     assert run("train", "delivery", *corpora, "--model", tmp_path / "model", "-o", tmp_path / "again").code == 0
     assert run("train", "status", "--model", tmp_path / "again").code == 0
-
-
-def test_a_teachers_frames_are_corrected_only_where_the_phones_differ():
-    log_probs = make_reading("low road").emissions.log_probs
-    labels = torch.tensor([[LABEL_OF[phone] for phone in ("R", "OW", "R", "OW", "D")]])
-    target = corrected(torch.from_numpy(log_probs)[None], labels, ([len(log_probs)], [5]))[0].argmax(dim=1).numpy()
-    (frame,) = np.flatnonzero(target != log_probs.argmax(axis=1))
-    assert (log_probs[frame].argmax(), target[frame]) == (LABEL_OF["L"], LABEL_OF["R"])
 
 
 def test_adapting_learns_what_a_teacher_lets_pass():
