@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from capl.alignment.reading import Prepared
+from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.audio.speech import find_speech
 from capl.core.emissions import Emissions
 from capl.core.frames import HOP, frame_count
@@ -39,7 +40,9 @@ def make_reading(text, said=None, l1="ja"):
     labels = np.zeros(frame_count(len(prepared.speech.samples)), int)
     labels[MARGIN_FRAMES + 1 + PHONE_FRAMES * np.arange(len(phones))] = [LABEL_OF[phone] for phone in phones]
     log_probs = np.where(labels[:, None] == np.arange(len(LABELS)), 0, -16).astype(np.float32)
-    embedding, room, judged = np.zeros((len(labels), 192), np.float16), *(np.zeros((len(labels), n)) for n in (3, 5))
+    dimensions = pipeline.analysis(ScoreAnalysis).scorer.weights["sound"].shape[1]
+    embedding = np.zeros((len(labels), dimensions), np.float16)
+    room, judged = (np.zeros((len(labels), n)) for n in (3, 5))
     judged[:, 0] = ~prepared.speech.silent(len(labels))  # the reader speaks during the hum, and nothing is lost
     return pipeline.align(prepared, Emissions(log_probs, log_probs, embedding, room, judged))
 
