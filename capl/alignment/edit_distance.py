@@ -47,9 +47,10 @@ class HeardPhones(NamedTuple):
 
 def match_text(words: Sequence[Form], log_probs: np.ndarray) -> TextMatch:
     labels, gains = written_labels(words), match_gains(words, heard_phones(log_probs))
-    by_end, by_start = _best_matches(gains, labels), _best_matches(gains[::-1], labels[::-1])
+    reached = _reach(by_end := _best_matches(gains, labels))
+    begun = reached - _reach(_best_matches(gains[::-1], labels[:reached][::-1]))
     log_odds = max(float(by_end[-1]), float(by_end.max()) - _EARLY_END)
-    return TextMatch(log_odds, len(gains), len(labels), _reach(by_end), len(labels) - _reach(by_start))
+    return TextMatch(log_odds, len(gains), len(labels), reached, begun)
 
 
 def _reach(by_length: np.ndarray) -> int:

@@ -11,7 +11,7 @@ from capl.alignment.reading import AlignedReading, Prepared
 from capl.alignment.roles import in_role
 from capl.alignment.takes import Aside, clauses, find_asides
 from capl.alignment.unheard import without_unheard
-from capl.audio.judged import Judged, RecordingLimits, runs, voice_distance, voice_of
+from capl.audio.judged import Judged, RecordingLimits, runs, voice_of
 from capl.audio.speech import evened, find_speech
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions, Recognizer
@@ -19,6 +19,8 @@ from capl.core.frames import FRAME
 from capl.core.result import Span
 from capl.packs.context import usual_forms
 from capl.packs.sites import SiteFinder
+
+_STRAY = 1  # so many words may be found anywhere
 
 
 def at_one_level(prepared: Prepared, emissions: Emissions, recognizer: Recognizer | None) -> tuple[Prepared, Emissions]:
@@ -64,15 +66,21 @@ def align_recording(
         )
 
     def is_one_voice(*frames: slice | np.ndarray) -> bool:
-        return voice_distance(*(voice_of(prepared.speech, silent, own) for own in frames)) <= limits.other_voice
+        return limits.voice_distance(*(voice_of(prepared.speech, silent, own) for own in frames)) <= limits.other_voice
 
     # In free speech, saying something again is a hesitation, and no new take.
     asides = [] if prepared.transcribed else _asides(prepared, is_own, emissions, finder, is_one_voice)
     reading = aligned(is_graded := ~_frames_of(asides, len(silent)))
+    retakes = [own for own in asides if not own.is_partner]
+    if others := [own for own in retakes if not is_one_voice(slice(own.start, own.end), is_graded)]:
+        reading = replace(reading, other_voice=aligned(_frames_of(others, len(silent))))
+    elif retakes and len(reading.parts) + _STRAY < sum(not word.optional for word in graded):
+        # A reader who corrects a word and goes on seems to give two takes, but neither holds all the words.
+        joined = aligned(is_graded | _frames_of(retakes, len(silent)))
+        if len(joined.parts) > len(reading.parts) + _STRAY:
+            reading, asides = joined, [own for own in asides if own.is_partner]
     if asides or role:
         reading = _with_ungraded(reading, prepared, asides, is_own)
-    if others := [own for own in asides if not (own.is_partner or is_one_voice(slice(*own[:2]), is_graded))]:
-        reading = replace(reading, other_voice=aligned(_frames_of(others, len(silent))))
     return replace(reading, alignment=without_unheard(reading, limits.lost))
 
 

@@ -28,7 +28,8 @@ _BEAM = 40.0
 _WHOLE = 0.7  # of a clause's phones, the least that a whole take has
 _WHOLE_IF_LONG, _AS_LONG = 0.4, 0.8  # the same for one that lasts this share of the clause's longest take
 _LEAST_GAIN = 0.3  # for each phone heard; other speech gains about 0
-_AS_LIKE = 0.6  # of its gain: a reader's later take with less than this of their earlier one only resembles the text
+_AS_LIKE = 0.4  # of its gain: a reader's later take with less than this of their earlier one only resembles the text
+_AS_FULL = 0.85  # and one with less than this of both its phones and its gain is only a part of it
 _NEARLY_ALL = 0.25  # of its phones: so much of the text may be left out by a learner who speaks after a model
 
 
@@ -113,6 +114,11 @@ def _whole(takes: Sequence[Take], sizes: Sequence[int], frames: np.ndarray) -> l
     ]
 
 
+def _held(takes: Sequence[Take], sizes: Sequence[int]) -> np.ndarray:
+    """How many of their clauses' phones these takes have, and their gain."""
+    return np.sum([(min(take.end - take.first, sizes[take.clause]), take.gain) for take in takes], axis=0)
+
+
 def _superseded(
     takes: Sequence[Take], tries: Sequence[Take], sizes: Sequence[int], is_one_voice: Callable[..., bool]
 ) -> Iterator[Take]:
@@ -131,7 +137,8 @@ def _superseded(
             last = max(take.clause for take in tries if take.first >= own[0].first and take.clause < graded_from)
             unread = sum(sizes[clause] for clause in earlier if clause > last)
             if is_one_voice(own, rivals):
-                holds_less = unread or sum(take.gain for take in own) < _AS_LIKE * sum(take.gain for take in rivals)
+                phones, gain = _held(own, sizes) / _held(rivals, sizes)
+                holds_less = unread or gain < _AS_LIKE or max(phones, gain) < _AS_FULL
             else:
                 holds_less = unread > _NEARLY_ALL * sum(sizes[clause] for clause in earlier)
             own = [] if holds_less else own

@@ -14,10 +14,12 @@ from capl.alignment.reading import AlignedReading
 from capl.audio.judged import runs
 from capl.core.frames import RATE, Seconds
 from capl.core.phones import BLANK
-from capl.core.positions import PHONE_POSITIONS, position_count, positions
+from capl.core.positions import position_count, positions
 
 _NEAR = 4  # frames from a loss to a phone that it harms
-_CLEARLY_GONE = 4.0  # a log-likelihood ratio
+# Policy, in log-likelihood ratios of both heads together. A change that is too faint to be marked is no reason to drop
+# a word. To drop a text's only word refuses the recording, so that needs a whole phone to be clearly gone.
+_CHANGED, _CLEARLY_GONE = 5.0, 10.0
 _FASTEST_PHONE: Seconds = 0.04
 _BETWEEN_WORDS: Seconds = 0.5
 # Policy: a recorder that starts late or stops early is excused for a moment, of about four words, and a microphone for
@@ -30,6 +32,9 @@ _MUTE = 1e-4  # of the peak
 def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
     """`limit` is on `Judged.lost`. The words beyond a cut are all unheard, or else all skipped."""
     words, parts, losses = reading.words, reading.parts, runs(reading.judged.lost > limit)
+    if is_short(words):  # words alone are often cut out of other speech on purpose, and given silence on each side
+        starts, ends = reading.speech.frame_times(len(reading.judged.lost))[(losses - (0, 1)).T]
+        losses = losses[(starts < 0) | (ends > reading.speech.duration)]
     to_read = [index for index, word in enumerate(words) if index in parts or not word.optional]
     harmed = {index for index in parts if len(losses) and _is_harmed(reading, index, to_read, losses)}
     whole, unheard = [index for index in parts if index not in harmed], set[int]()
@@ -48,27 +53,28 @@ def _touched(spans: np.ndarray, losses: np.ndarray, reach: int) -> np.ndarray:
     return ((losses[:, 0] <= spans[:, 1:] + reach) & (losses[:, 1] >= spans[:, :1] - reach)).any(axis=1)
 
 
-def _changes(part: SpokenWord) -> np.ndarray:
-    """[positions]: whether any change fits the sound better than a native's phone does."""
-    is_changed = part.evidence.strongest_unnamed > 0
-    for site, ratios in zip(part.form.sites, part.evidence.outcomes, strict=True):
-        is_changed[positions(site.start, site.end)[0]] |= ratios.max() > 0
-    return is_changed
+def _changes(part: SpokenWord, only_drops: bool) -> np.ndarray:
+    """[positions]: the evidence for the likeliest change. The canonical head may guess a phone, so it only adds."""
+    if only_drops:
+        return part.evidence.ratios[:, BLANK] + part.canonical.ratios[:, BLANK].clip(min=0)
+    ratios = np.stack([part.evidence.strongest_unnamed, part.canonical.strongest_unnamed.clip(min=0)])
+    for site, *outcomes in zip(part.form.sites, part.evidence.outcomes, part.canonical.outcomes, strict=True):
+        first, last = positions(site.start, site.end)
+        ratios[:, first : last + 1] = np.maximum(ratios[:, first : last + 1], np.max(outcomes, axis=1, keepdims=True))
+    return ratios.sum(axis=0)
 
 
 def _is_harmed(reading: AlignedReading, index: int, to_read: Sequence[int], losses: np.ndarray) -> bool:
-    parts = reading.parts[index]
-    is_near = _touched(np.concatenate([part.spans for part in parts]), losses, _NEAR)
-    if not is_near.any():
+    parts, is_brief = reading.parts[index], is_short(reading.words)
+    if not (is_near := _touched(np.concatenate([part.spans for part in parts]), losses, _NEAR)).any():
         return False
-    if is_short(reading.words):  # to lose its one word refuses a recording, so that needs more proof
-        ratios = np.concatenate([part.evidence.ratios[PHONE_POSITIONS] for part in parts])
-        is_near = _touched(np.concatenate([part.spans[PHONE_POSITIONS] for part in parts]), losses, _NEAR)
-        return bool((is_near & (ratios.argmax(axis=1) == BLANK) & (ratios[:, BLANK] > _CLEARLY_GONE)).any())
-    at, is_changed = to_read.index(index), np.concatenate(list(map(_changes, parts)))
+    change = np.concatenate([_changes(part, only_drops=is_brief) for part in parts])[is_near].max()
+    if is_brief:
+        return bool(change > _CLEARLY_GONE)
     # What is left of a lost word may pass for a very short one nearby, whose neighbours then seem skipped.
+    at = to_read.index(index)
     is_alone = sum(other in reading.parts for other in to_read[max(0, at - 1) : at + 2]) == 1
-    return bool((is_near & is_changed).any() or (is_alone and len(is_near) <= position_count(2)))
+    return bool(change > _CHANGED or (is_alone and len(is_near) <= position_count(2)))
 
 
 def _phones_lost(reading: AlignedReading, before: int, after: int, losses: np.ndarray) -> float:

@@ -69,7 +69,9 @@ def usual_least_match(has_canonical_head: bool) -> float:
 def check_reading(reading: AlignedReading, limits: RecordingLimits, least_match: float) -> None:
     """`least_match` is the limit on `TextMatch.per_phone`."""
     match, lost = reading.alignment.match, len(reading.alignment.unheard)
-    if lost > _MOST_LOST * (lost + len(reading.parts)) or match.heard < (1 - _MOST_LOST) * match.written:
+    if lost > _MOST_LOST * (lost + len(reading.parts)) or match.heard < (1 - _MOST_LOST) * (
+        match.reached - match.begun
+    ):
         _check_fault("audio_gated", reading.judged, limits.audio_gated)
     check_sound(reading.judged, reading.emissions, limits, _SUSPECT if _is_unlike_its_text(reading, least_match) else 1)
     if not reading.confidence:  # our own transcript has passed a test of its own

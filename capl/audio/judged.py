@@ -1,5 +1,6 @@
 """What is going on in each frame of a recording, as the recognizer's judge hears it, and the limits on that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +13,7 @@ from capl.core.frames import HOP
 
 _ALL = slice(None)
 _BENEFIT = 25  # frames of sound speech that every recording is credited with, since one odd vowel proves little
+_BRIEF = 100  # frames of speech, below which the words said shape the mean spectrum more than the voice does
 _DROPOUTS = 2  # so many losses cost only their own words; more are a gate's
 _DEAD, _CUT_OFF = -62.0, -12.0  # dB against the speech: far under any room's noise, and too loud for a fading voice
 
@@ -25,6 +27,15 @@ class RecordingLimits:
     audio_gated: float = 0.02
     second_voice: float = 0.42
     other_voice: float = 0.25  # on `voice_distance`
+    voice_axes: Sequence[Sequence[float]] = ()  # [bands, axes], along each of which one speaker varies by 1
+
+    def voice_distance(self, first: np.ndarray, second: np.ndarray) -> float:
+        """Between two results of `voice_of`. Brief speech shows its sounds more than its voice, so it counts less."""
+        if not (frames := min(len(first), len(second))):
+            return 0.0
+        apart = first.mean(axis=0) - second.mean(axis=0)
+        along = apart @ self.voice_axes if self.voice_axes else np.diff(apart)
+        return float(np.sqrt(np.square(along).mean() * frames / (frames + _BRIEF)))
 
 
 class Judged(NamedTuple):
@@ -73,10 +84,3 @@ def voice_of(speech: Speech, silent: np.ndarray, frames: slice | np.ndarray = _A
     """[frames, bands]: the shape of the spectrum wherever someone is speaking in these frames."""
     spectra = speech.spectrum[::STEPS_A_FRAME][: len(silent)][frames][~silent[frames]]
     return spectra - spectra.mean(axis=1, keepdims=True)
-
-
-def voice_distance(first: np.ndarray, second: np.ndarray) -> float:
-    """Between two results of `voice_of`. Brief speech shows its sounds more than its voice, and counts less."""
-    if not (frames := min(len(first), len(second))):
-        return 0.0
-    return float(np.abs(first.mean(axis=0) - second.mean(axis=0)).mean() * frames / (frames + _BENEFIT))

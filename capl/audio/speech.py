@@ -21,7 +21,7 @@ _MARGIN = 250  # steps of silence kept on each side of speech
 _WINDOW = 20
 _SYLLABLE, _DIP = 25, 15.0  # frames, and dB
 _PHRASE = 51  # frames of speech, which nearly always hold a stressed vowel
-_UNEVEN = 10.0  # dB between such vowels; the recognizer takes less in its stride
+_UNEVEN = 12.0  # dB between such vowels; the recognizer takes less in its stride
 
 
 @dataclass(frozen=True)

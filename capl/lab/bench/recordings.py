@@ -122,7 +122,7 @@ def _halves(subject: Subject, plain: Assessment) -> Figures:
     halves = [subject.assess(own) for own in np.split(subject.samples, [at])]
     takes = [replace(own, id=str(number), speaker="one") for number, own in enumerate(halves) if own]
     joined = tally_speakers(counted_results(lambda: takes, lambda own: own))["one"].score.mean(1) if takes else None
-    yield "refused", len(takes) < len(halves)
+    yield from described(subject, None) if len(takes) < len(halves) else [("refused", False)]
     yield "within 5", abs((joined or 0) - (plain.score or 0)) <= _CLOSE
 
 

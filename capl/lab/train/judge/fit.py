@@ -1,8 +1,9 @@
 """Trains the judge on the finished recognizer's low layers, and fits its limits on speakers that it has not heard."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -10,7 +11,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from capl.audio.judged import Judged, RecordingLimits, voice_distance, voice_of
+from capl.audio.judged import Judged, RecordingLimits, voice_of
+from capl.audio.spectrum import BANDS
 from capl.audio.speech import Speech, find_speech
 from capl.core.progress import say, track
 from capl.corpus.recording import Recording
@@ -24,16 +26,19 @@ from capl.recognizer.export import write_judge
 from capl.recognizer.network import Judge, Network
 from capl.recognizer.spectra import spectral_inputs
 
+Speakers = Sequence[str | None]
+
 RECORDINGS = {"natives": 130, "learners": 220, "volunteers": 240, "words": 400}
 COPIES, EPOCHS = 3, 12
 # Policy: how many faulty recordings may pass to spare one good one. Lost sound alone costs no word, since the
-# alignment must miss something there too.
-COSTS = {"lost": 2, "audio_speed": 30, "audio_gated": 10, "second_voice": 30, "other_voice": 10}
+# alignment must miss something there too. Two takes of one text are far more alike than the pairs that we have.
+COSTS = {"lost": 4, "audio_speed": 30, "audio_gated": 10, "second_voice": 30, "other_voice": 1}
 
+_SHARPNESS = 3
 _LEAST_RECORDINGS = 300
 _MOST_WORDS = 14  # short recordings have more edges to learn from
 _WIDTH, _BLOCKS, _TAPS = 80, 3, 15  # so it sees 0.4 s each way
-_BATCH_FRAMES = 3000
+_BATCH_FRAMES, _VOICE_FRAMES = 3000, 50
 _RATE, _DROPOUT = 3e-3, 0.25
 _WEIGHTS = torch.tensor([1.0, 4.0, 1.0, 0.5, 0.5])  # of each output's loss
 _FAULTY = {"audio_speed": ("slowed", "quickened", "hurried"), "audio_gated": ("gate",), "second_voice": ("talker",)}
@@ -112,41 +117,37 @@ def _new_judge(inputs: int) -> Judge:
 def train(examples: Sequence[Example], cues: Sequence[Tensor], epochs: int) -> Judge:
     torch.manual_seed(0)
     sample = torch.cat(list(cues[::10])).float()
-    judge, mean, scale = _new_judge(sample.shape[1]), sample.mean(dim=0), 1 / (sample.std(dim=0) + 0.05)
-    batches = [
-        (
-            ((pad_sequence([cues[at] for at in batch], batch_first=True) - mean) * scale).bfloat16(),
-            pad_sequence([torch.tensor(examples[at].truth).float() for at in batch], True, padding_value=-1),
-        )
-        for batch in _batches(list(map(len, cues)))
-    ]
+    mean, scale = sample.mean(dim=0).bfloat16(), (1 / (sample.std(dim=0) + 0.05)).bfloat16()
+    judge, batches = _new_judge(len(mean)), _batches(list(map(len, cues)))
     optimiser = torch.optim.AdamW(judge.parameters(), weight_decay=0.2, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, _RATE, total_steps=epochs * len(batches) + 20, pct_start=0.1
     )
     for _ in track(range(epochs), "Training the judge"):
-        for rows, truth in (batches[index] for index in torch.randperm(len(batches))):
-            real, kept = truth[..., 0] >= 0, F.dropout(torch.ones_like(rows[:, :1]), _DROPOUT)
+        for batch in (batches[index] for index in torch.randperm(len(batches))):
+            rows = pad_sequence([cues[at] for at in batch], batch_first=True).sub_(mean)
+            truth = pad_sequence([torch.tensor(examples[at].truth).float() for at in batch], True, padding_value=-1)
+            real, kept = truth[..., 0] >= 0, F.dropout(scale.expand(len(batch), 1, -1), _DROPOUT)
             with torch.autocast("cpu", torch.bfloat16):
-                logits = judge.logits(rows * kept, real)
+                logits = judge.logits(rows.mul_(kept), real)
             optimiser.zero_grad()
             F.binary_cross_entropy_with_logits(logits[real], truth[real], _WEIGHTS).backward()
             optimiser.step()
             schedule.step()
     judge.requires_grad_(False).project.weight.mul_(scale)
-    judge.project.bias.sub_(judge.project.weight @ mean)
+    judge.project.bias.sub_(judge.project.weight @ mean.float())
     return judge
 
 
 def cheapest_limit(good: Sequence[float], bad: Sequence[float], cost: float) -> float:
-    """Halfway between two measures. To pass it with a good recording costs `cost` times what a missed bad one does."""
-    values = np.unique([0, *good, *bad])
-    limits = (values[1:] + values[:-1]) / 2
-    alarms, misses = np.greater.outer(good, limits).mean(axis=0), np.less_equal.outer(bad, limits).mean(axis=0)
-    return float(limits[np.argmin(cost * alarms + misses)])
+    """A good recording above the limit costs `cost` times what a bad one below it does."""
+    limits = np.geomspace(0.015, 5, 300)
+    # Each measure stands for others somewhat above and below it, so that no single recording decides.
+    alarms, hits = ((1 - 1 / (1 + np.outer(own, 1 / limits) ** _SHARPNESS)).mean(axis=0) for own in (good, bad))
+    return round(float(limits[np.argmin(cost * alarms - hits)]), 3)
 
 
-def _measures(examples: Sequence[Example], judged: Sequence[Judged], speakers: Sequence[str | None]) -> Iterator[tuple]:
+def _measures(examples: Sequence[Example], judged: Sequence[Judged]) -> Iterator[tuple[str, list[float], list[float]]]:
     """For each limit: its name, its measure in good recordings, and that in faulty ones."""
 
     def chosen(is_wanted: Callable[[Example], bool]) -> list[Judged]:
@@ -156,26 +157,39 @@ def _measures(examples: Sequence[Example], judged: Sequence[Judged], speakers: S
     damaged = chosen(lambda own: own.kind in ("whole", "dropout") and own.truth[:, 1].any())
     yield "lost", [own.lost.max() for own in good], [own.lost.max() for own in damaged]
     for code, kinds in _FAULTY.items():
-        bad = chosen(lambda own: own.kind in kinds)  # noqa: B023
+        bad = chosen(lambda own: own.kind in kinds and own.truth[:, 0].sum() >= _VOICE_FRAMES)  # noqa: B023
         yield code, [own.faults()[code] for own in good], [own.faults()[code] for own in bad]
-    voices = [voice_of(own.speech, heard.silent) for own, heard in zip(examples[: len(speakers)], judged, strict=False)]
-    pairs = np.random.default_rng(0).permutation(list(itertools.combinations(range(len(voices)), 2))).tolist()
-    by_sameness = ([(a, b) for a, b in pairs if (speakers[a] == speakers[b]) == same] for same in (True, False))
-    yield "other_voice", *([voice_distance(voices[a], voices[b]) for a, b in own[:2000]] for own in by_sameness)
+
+
+def _voices(examples: Sequence[Example], speakers: Speakers) -> list[tuple[str | None, np.ndarray]]:
+    """The first examples are the `speakers`' recordings as they are. A single word says too little of a voice."""
+    voices = [voice_of(own.speech, own.truth[:, 0] == 0) for own in examples[: len(speakers)]]
+    return [(speaker, own) for speaker, own in zip(speakers, voices, strict=True) if len(own) >= _VOICE_FRAMES]
+
+
+def voice_axes(examples: Sequence[Example], speakers: Speakers) -> list[list[float]]:
+    """They whiten the differences between one speaker's recordings."""
+    means = [(speaker, own.mean(axis=0)) for speaker, own in _voices(examples, speakers)]
+    apart = np.array([own - theirs for (a, own), (b, theirs) in itertools.combinations(means, 2) if a == b])
+    if len(apart) < 10 * BANDS:
+        return []
+    return np.linalg.cholesky(np.linalg.inv(apart.T @ apart / len(apart) + 1e-3 * np.eye(BANDS))).round(3).tolist()
 
 
 def fit_limits(
-    judge: Judge, examples: Sequence[Example], cues: Sequence[Tensor], speakers: Sequence[str | None]
+    judge: Judge, axes: list[list[float]], speakers: Speakers, examples: Sequence[Example], cues: Sequence[Tensor]
 ) -> RecordingLimits:
-    """The first examples are the `speakers`' recordings as they are."""
     judged = [Judged(*judge(own[None].float(), torch.ones(1, len(own), dtype=torch.bool))[0].numpy().T) for own in cues]
-    limits = {}
-    for name, good, bad in _measures(examples, judged, speakers):
+    limits, distances = RecordingLimits(voice_axes=axes), defaultdict(list)
+    for (a, own), (b, theirs) in itertools.combinations(_voices(examples, speakers), 2):
+        distances[a == b].append(limits.voice_distance(own, theirs))
+    for name, good, bad in (*_measures(examples, judged), ("other_voice", distances[True], distances[False][::10])):
         if len(good) and any(bad):
-            limits[name] = limit = cheapest_limit(good, bad, COSTS[name])
+            limit = cheapest_limit(good, bad, COSTS[name])
+            limits = replace(limits, **{name: limit})  # type: ignore[arg-type]
             shares = (f"{np.mean(np.greater(own, limit)):.1%} of {len(own)}" for own in (good, bad))
             say(f"{name}: {limit:.3f} is passed by {' good recordings, and by '.join(shares)} faulty ones")
-    return RecordingLimits(**limits)
+    return limits
 
 
 def run(work: Work) -> None:
@@ -184,8 +198,10 @@ def run(work: Work) -> None:
         say("too few recordings to train a judge, so speech and damage will be told by loudness alone")
         return
     network = load_network(ModelFolder.find(work.model))[0]
-    network.judge = train(*gather(work, network, heard, COPIES), EPOCHS)
-    limits = fit_limits(network.judge, *gather(work, network, unheard, 2), [own.speaker for own, _ in unheard])
+    examples, cues = gather(work, network, heard, COPIES)
+    network.judge, axes = train(examples, cues, EPOCHS), voice_axes(examples, [own.speaker for own, _ in heard])
+    del examples, cues  # gigabytes
+    limits = fit_limits(network.judge, axes, [own.speaker for own, _ in unheard], *gather(work, network, unheard, 2))
     write_judge(work.model, network, {"limits": asdict(limits)})
 
 
