@@ -12,7 +12,7 @@ from capl.audio.augment import Surroundings, room_response
 from capl.audio.decoding import encode
 from capl.corpus.recording import Recording
 from capl.corpus.transcribed import Transcribed
-from capl.lab.bench.headlines import beside_last_release
+from capl.lab.bench.headlines import beside_best_release
 from capl.lab.bench.running import Bench
 from capl.lab.bench.stability import CONDITIONS, degraded, movement
 from capl.models.folder import CALIBRATION, DEFAULT_FOLDER
@@ -41,7 +41,12 @@ def test_each_condition_changes_the_audio_the_same_way_every_time(condition, nat
 
 def test_a_loss_is_pointed_out_in_either_direction():
     figures = [("F1", 0.1, 1), ("recall", 0.99, 1), ("US natives' right phones marked", 0.2, 0), ("new", np.nan, 1)]
-    assert [row[-1] for row in beside_last_release("archive", figures).rows] == ["worse", "", "worse", "not measured"]
+    assert [row[-1] for row in beside_best_release("archive", figures).rows] == ["worse", "", "worse", "not measured"]
+
+
+def test_a_loss_is_seen_though_the_last_release_had_it_too():
+    (row,) = beside_best_release("speechocean", [("r with experts: word total", 0.64, 1)]).rows
+    assert row[1:] == ("0.2.0", 0.668, 0.64, "worse")
 
 
 @pytest.mark.slow
@@ -66,7 +71,7 @@ def test_all_assesses_each_recording_once_and_cross_fits_the_archive(run, tmp_pa
     assert len(clean) == len(set(clean)) == len(calls) - 6
     figures = json.loads((tmp_path / "all.json").read_text())["figures"]
     assert figures["stability"]["room+noise: learners refused"] in (0, 1) and figures["archive"]["recall"] is not None
-    assert "l2-arctic (needed by l2-arctic;" in run("bench", "all", tmp_path).err
+    assert "l2-arctic (needed by l2-arctic, errors;" in run("bench", "all", tmp_path).err
 
 
 @pytest.mark.slow

@@ -55,10 +55,9 @@ def measure_detection(
 @app.command("all")
 def headlines(
     data: Annotated[Path, typer.Argument(help="The folder of corpora that docs/data.md describes.")],
-    only: Annotated[
-        str | None, typer.Option(help="Of l2-arctic, archive, speechocean, words and stability, with commas.")
-    ] = None,
+    only: Annotated[str | None, typer.Option(help="Only these parts, such as contrasts,archive.")] = None,
     limit: Limit = 24,
+    voice: Annotated[str | None, typer.Option(help="For katakana English; by default --work's test voice.")] = None,
     work: Work = None,
     output: Output = None,
     cache: opt.Cache = None,
@@ -66,17 +65,17 @@ def headlines(
     model: opt.Model = None,
     device: opt.Device = "auto",
 ) -> None:
-    """Print every headline figure beside the last release's."""
+    """Print every headline figure beside the best of all releases."""
     from capl import __version__
-    from capl.lab.bench.headlines import PARTS, Headlines, beside_last_release
+    from capl.lab.bench.headlines import PARTS, Headlines, beside_best_release
     from capl.lab.bench.running import Bench
     from capl.lab.bench.tables import save_figures
     from capl.lab.experiment.data import Data
 
     model, cache = _of_work(work, model, cache)
     bench, figures = Bench(Options(model=model, device=device), cache, jobs), {}
-    for part, own in Headlines(bench, Data(data), limit, work).measure(_listed(only, PARTS)):
-        _show([beside_last_release(part, own)])
+    for part, own in Headlines(bench, Data(data), limit, work, voice).measure(_listed(only, PARTS)):
+        _show([beside_best_release(part, own)])
         figures[part] = {name: value for name, value, _ in own}
         save_figures({"version": __version__, "figures": figures}, output, "all")
 

@@ -11,6 +11,7 @@ from capl.lab.experiment.contrasts import KINDS, contrasts
 
 SETTINGS = ("in sentences", "alone")
 
+_SHORT = 12  # words
 _COLUMNS = ("swaps", "noticed", "first", "middle", "last", "right_word_marked")
 
 
@@ -26,7 +27,7 @@ def _by_kind(bench: Bench, recordings: Sequence[Recording], per_kind: int) -> It
     swaps = contrasts(recordings, bench.pipeline.dictionary, per_kind)
     true = {own.id: own for own in recordings}
     # Each recording's texts come in a row, so that it is heard once.
-    trials = list(dict.fromkeys(own for swap in swaps for own in (true[swap.recording.id], swap.recording)))
+    trials = [own for swap in swaps for own in (true[swap.recording.id], swap.recording)]
     results = dict(zip(trials, bench.results(trials), strict=True))
     for kind in KINDS:
         if own := [swap for swap in swaps if swap.kind == kind]:
@@ -48,6 +49,11 @@ def measure_contrasts(bench: Bench, recordings: Sequence[Recording], per_kind: i
             worst = {"noticed": min(row["noticed"] for row in kinds.values())}
             figures[setting] = kinds | {"mean of the kinds": means, "worst": worst}
     return figures
+
+
+def shorter_sentences(recordings: Sequence[Recording]) -> list[Recording]:
+    """A swap tests one word, and costs a whole recording."""
+    return [own for own in recordings if 1 < len(own.text.split()) <= _SHORT]
 
 
 def contrast_tables(figures: dict[str, dict[str, dict]]) -> list[Table]:

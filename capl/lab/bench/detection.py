@@ -1,4 +1,4 @@
-"""Measures the detection of each named error, on cases whose errors are known."""
+"""Measures the detection of each named error, on cases whose errors are known and on transcribed learners."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,15 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from capl.core.phones import VOWELS
 from capl.core.result import Assessment, SiteResult
 from capl.corpus.cases import Case, Label
 from capl.lab.bench.metrics import ratio
+from capl.lab.bench.running import Outcome
 from capl.lab.bench.tables import Table, table_of
-from capl.lab.bench.trials import Trial, calibration_figures, detection_figures, without_precision
+from capl.lab.bench.trials import PhoneTrial, Trial, calibration_figures, detection_figures, without_precision
+from capl.packs.context import forms_in_context
 from capl.packs.pack import OTHER, STRESS
+from capl.packs.sites import Form
+from capl.pipeline import Pipeline
+from capl.text.words import read_words
 
 NAMED = "all named"
 ANY_TYPE = "any type"  # is the phone wrong, whatever the error is called? Published figures count so
+ADDED_VOWEL = "an added vowel"
 
 _RATES = ("precision", "recall", "f1", "false_acceptance", "false_rejection")
 
@@ -93,6 +100,30 @@ def figures_by_labels(
         strict = [replace(case, errors=(*case.errors, *(case.excused or ()))) for case in cases]
         figures[f"{source}-all-labels"] = _by_type(strict, results, types)
     return figures
+
+
+def errors_marked(outcomes: Sequence[Outcome], pipeline: Pipeline) -> dict[str, list[bool]]:
+    """Whether each transcribed error is marked, by the pack's name for it. A speaker's own pack may use another."""
+    marked = defaultdict(list)
+    for item, _, trials in outcomes:
+        words = read_words(item.recording.text, pipeline.dictionary, item.recording.phones)
+        for trial in (trial for trial in trials if trial.wrong):
+            forms = forms_in_context(words, trial.word, 0, pipeline.finder)[0]
+            labelled = [form for form in forms if form.pronunciation.phones == item.words[trial.word].phones]
+            for name in _names(trial, labelled[:1]):
+                marked[name].append(trial.marked)
+    return marked
+
+
+def _names(trial: PhoneTrial, forms: Sequence[Form]) -> Iterator[str]:
+    at, expected, said, _ = trial.label
+    for site in (site for form in forms for site in form.sites):
+        if (site.start, site.end) == (at, at + bool(expected)) and ((said,) if said else ()) in site.outcomes:
+            yield site.type
+    if expected and said:
+        yield f"{expected} as {said}"
+    elif said in VOWELS:
+        yield ADDED_VOWEL
 
 
 def detection_table(source: str, figures: dict) -> Table:
