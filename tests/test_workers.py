@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from capl.batch import engine, stages
-from capl.batch.shared_recognizer import SharedRecognizer
+from capl.batch.engine import SharedRecognizer
 from capl.core.emissions import Emissions
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
