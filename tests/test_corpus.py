@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from capl import CaplError
-from capl.batch.spool import Spool
+from capl.batch.intake import Spool
 from capl.corpus.readers import read_corpus, stream_corpus
 from capl.corpus.tables import read_table, write_csv
 
