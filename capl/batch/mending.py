@@ -4,8 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from capl.batch import stages
-from capl.batch.folder import claimed
-from capl.batch.journal import REPLACED_FILE, Journal, stored_results
+from capl.batch.folder import REPLACED_FILE, Journal, claimed, stored_results
 from capl.batch.run import append_success
 from capl.batch.stages import Failure, Job, Settings
 from capl.core.errors import CaplError

@@ -12,9 +12,8 @@ from typing import BinaryIO
 import capl
 from capl.batch import engine, stages
 from capl.batch.cluster import run_on_cluster
-from capl.batch.folder import JOURNALS, SUMMARIES, claimed, copies, copy_at, output_name, textgrid_name
+from capl.batch.folder import JOURNALS, SUMMARIES, Journal, claimed, copies, copy_at, output_name, textgrid_name
 from capl.batch.intake import Intake, Source
-from capl.batch.journal import Journal
 from capl.batch.register import students_to_list
 from capl.batch.stages import Job, Outcome, Settings, Success
 from capl.batch.summaries import write_lines, write_summaries
