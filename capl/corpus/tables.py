@@ -17,9 +17,7 @@ from capl.core.errors import CaplError
 from capl.core.ledger import write_output
 from capl.core.names import name_key
 from capl.core.progress import say
-from capl.corpus.delimited import Grid, UnclosedQuote, grids
-from capl.corpus.json_lines import is_json, read_objects
-from capl.corpus.workbooks import is_workbook, read_sheets
+from capl.corpus.cells import Grid, UnclosedQuote, grids, is_json, is_workbook, read_objects, read_sheets
 
 _TITLE_ROWS = 30
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")

@@ -13,7 +13,7 @@ from capl.core.files import path_text
 from capl.core.names import listed, name_key, speaker_name, tagged
 from capl.core.progress import say
 from capl.core.students import PARTICIPANT
-from capl.corpus.json_lines import is_json
+from capl.corpus.cells import is_json
 from capl.corpus.layouts.files import (
     OTHER_SUFFIXES,
     TABLE_SUFFIXES,
