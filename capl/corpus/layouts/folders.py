@@ -20,11 +20,11 @@ from capl.corpus.layouts.files import (
     decoded_name,
     is_audio,
     is_visible,
+    read_transcript,
     unreadable_name,
 )
 from capl.corpus.layouts.submissions import of_one_assignment, read_moodle, read_submissions
 from capl.corpus.layouts.textgrids import Passage, read_passages
-from capl.corpus.layouts.transcripts import read_transcript
 from capl.corpus.recording import Recording, Submission, with_usual_spellings
 
 CANVAS_RECORDER = (

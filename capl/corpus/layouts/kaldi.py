@@ -6,8 +6,7 @@ from pathlib import Path
 from capl.core.errors import CaplError
 from capl.core.files import read_text
 from capl.core.names import speaker_name
-from capl.corpus.layouts.files import locate, recipe_roots
-from capl.corpus.layouts.transcripts import without_tags
+from capl.corpus.layouts.files import locate, recipe_roots, without_tags
 from capl.corpus.recording import Recording
 
 _SPEAKER_COLUMNS = ("gender", "age")

@@ -10,8 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from capl.core.errors import CaplError
 from capl.core.names import speaker_name
 from capl.corpus.cells import is_json, read_objects
-from capl.corpus.layouts.files import is_visible, locate, recipe_roots
-from capl.corpus.layouts.transcripts import without_tags
+from capl.corpus.layouts.files import is_visible, locate, recipe_roots, without_tags
 from capl.corpus.recording import Recording
 
 _KEEP_TIMES = ("Resample", "Volume")  # transforms under which times still count in the file

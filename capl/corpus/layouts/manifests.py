@@ -7,8 +7,7 @@ from pathlib import Path
 from capl.core.errors import CaplError
 from capl.core.names import speaker_name
 from capl.corpus.cells import is_json, read_objects
-from capl.corpus.layouts.files import is_visible, locate, recipe_roots
-from capl.corpus.layouts.transcripts import without_recognizer_tags, without_tags
+from capl.corpus.layouts.files import is_visible, locate, recipe_roots, without_recognizer_tags, without_tags
 from capl.corpus.recording import Recording, with_usual_spellings
 from capl.corpus.tables import Row, stream_table, without_repeats
 

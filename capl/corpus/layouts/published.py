@@ -6,9 +6,8 @@ from pathlib import Path
 from capl.core.errors import CaplError
 from capl.core.files import read_text
 from capl.core.stored import absolute
-from capl.corpus.layouts.files import is_audio
+from capl.corpus.layouts.files import is_audio, without_tags
 from capl.corpus.layouts.kaldi import read_pairs
-from capl.corpus.layouts.transcripts import without_tags
 from capl.corpus.recording import Recording
 
 _SPONTANEOUS = "suitcase_corpus"  # L2-ARCTIC's one folder with a file for each speaker

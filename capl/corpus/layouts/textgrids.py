@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from capl.core.errors import CaplError
 from capl.core.phones import from_symbol
-from capl.corpus.layouts.transcripts import without_tags
+from capl.corpus.layouts.files import without_tags
 
 Interval = tuple[float, float, str]
 
