@@ -7,12 +7,12 @@ from pathlib import Path
 
 from capl.core.errors import CaplError
 from capl.core.progress import say
-from capl.corpus.layouts import folders, kaldi, lhotse, manifests, published
+from capl.corpus.layouts import folders, lhotse, manifests, published
 from capl.corpus.layouts.files import visible_files
 from capl.corpus.recording import Recording
 
 # Each gives nothing for a folder that is not its own. The first ones look only at the top of the folder.
-_BY_INDEX = (kaldi.read_folder, lhotse.read_folder, manifests.read_folder)
+_BY_INDEX = (published.read_kaldi, lhotse.read_folder, manifests.read_folder)
 _BY_FILES = (published.read_librispeech, published.read_libritts, published.read_l2_arctic)
 
 
