@@ -74,7 +74,7 @@ def _serve(folder: Path, reviewer: str | None, port: int, language: str, options
 
 def _export(folder: Path, output: Path) -> None:
     from capl.core.progress import say
-    from capl.corrections.tables import export_corrections
+    from capl.corrections.labels import export_corrections
 
     for table, rows in export_corrections(folder, output).items():
         say(f"{output / table}: {rows:,} rows")
