@@ -10,7 +10,7 @@ from capl.core.inference import FEWEST_VALUES
 from capl.core.ledger import Ledger, claim
 from capl.core.names import listed
 from capl.core.progress import say, track
-from capl.export.charts import templates
+from capl.export.acoustics import templates
 from capl.export.contrasts import COMPARISON_COLUMNS, PAIRED, Contrast, Figures, comparison_rows, contrasts_of
 from capl.export.figures import draw_figures
 from capl.export.reliability import RELIABILITY_COLUMNS, Halves, halves, reliability_rows

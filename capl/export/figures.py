@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from capl.core.inference import mean_change
-from capl.export.charts import templates
+from capl.export.acoustics import templates
 from capl.export.contrasts import Figures
 from capl.export.speakers import SCORE_MEASURES
 from capl.export.study import Condition
