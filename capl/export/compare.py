@@ -11,11 +11,21 @@ from capl.core.ledger import Ledger, claim
 from capl.core.names import listed
 from capl.core.progress import say, track
 from capl.export.acoustics import templates
-from capl.export.contrasts import COMPARISON_COLUMNS, PAIRED, Contrast, Figures, comparison_rows, contrasts_of
 from capl.export.figures import draw_figures
-from capl.export.reliability import RELIABILITY_COLUMNS, Halves, halves, reliability_rows
 from capl.export.rows import WHOSE, Cells
 from capl.export.speakers import SCORE_MEASURES, is_poor, measures
+from capl.export.statistics import (
+    COMPARISON_COLUMNS,
+    PAIRED,
+    RELIABILITY_COLUMNS,
+    Contrast,
+    Figures,
+    Halves,
+    comparison_rows,
+    contrasts_of,
+    halves,
+    reliability_rows,
+)
 from capl.export.study import Condition, Sample, Study, whose
 from capl.export.tables import table_writer
 from capl.packs.pack import OTHER

@@ -8,8 +8,8 @@ import numpy as np
 
 from capl.core.inference import mean_change
 from capl.export.acoustics import templates
-from capl.export.contrasts import Figures
 from capl.export.speakers import SCORE_MEASURES
+from capl.export.statistics import Figures
 from capl.export.study import Condition
 
 _MOST_PANELS = 6  # what fits on a page
