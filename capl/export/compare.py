@@ -12,8 +12,7 @@ from capl.core.names import listed
 from capl.core.progress import say, track
 from capl.export.acoustics import templates
 from capl.export.figures import draw_figures
-from capl.export.rows import WHOSE, Cells
-from capl.export.speakers import SCORE_MEASURES, is_poor, measures
+from capl.export.rows import SCORE_MEASURES, WHOSE, Cells, is_poor, measures
 from capl.export.statistics import (
     COMPARISON_COLUMNS,
     PAIRED,

@@ -8,7 +8,7 @@ import numpy as np
 
 from capl.core.inference import mean_change
 from capl.export.acoustics import templates
-from capl.export.speakers import SCORE_MEASURES
+from capl.export.rows import SCORE_MEASURES
 from capl.export.statistics import Figures
 from capl.export.study import Condition
 

@@ -18,8 +18,7 @@ from capl.analysis.stored_words import scored_share
 from capl.analysis.takes import part_of
 from capl.core.inference import Difference, between, holm, mean_change
 from capl.core.result import Assessment
-from capl.export.rows import Cells
-from capl.export.speakers import measures
+from capl.export.rows import Cells, measures
 from capl.export.study import Condition, Sample
 
 Figures = dict[str, dict[str, float]]  # by speaker, and then by measure

@@ -13,8 +13,16 @@ from capl.core.ledger import Ledger, claim
 from capl.core.progress import say, track
 from capl.corpus.tables import safe_cells
 from capl.export.acoustics import RHYTHM_COLUMNS, VOWEL_COLUMNS, VowelCharts, measure_vowels, rhythm
-from capl.export.rows import COLUMNS, REVIEW_COLUMNS, Cells, failure_row, result_rows, varying_cells
-from capl.export.speakers import SPEAKER_COLUMNS, speaker_rows
+from capl.export.rows import (
+    COLUMNS,
+    REVIEW_COLUMNS,
+    SPEAKER_COLUMNS,
+    Cells,
+    failure_row,
+    result_rows,
+    speaker_rows,
+    varying_cells,
+)
 from capl.export.study import Columns, Study, StudyBatch, whose
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
