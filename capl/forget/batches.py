@@ -25,8 +25,7 @@ from capl.core.stored_sites import SITES_FILE
 from capl.core.students import Student, with_ids
 from capl.corpus.archives import is_archive
 from capl.corrections.log import CORRECTIONS_FILE, forget_corrections, owners_in
-from capl.forget.outcome import Outcome
-from capl.forget.traces import mentions
+from capl.forget.outcome import Outcome, mentions
 
 _KINDS = {REPLACED_FILE: "replaced results", FAILURES_FILE: "failures", RESULTS_FILE: "results"}
 

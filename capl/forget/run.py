@@ -15,9 +15,8 @@ from capl.core.students import Student
 from capl.corrections.log import CORRECTIONS_FILE
 from capl.forget import batches, tables
 from capl.forget.choice import Choice, Place
-from capl.forget.outcome import Outcome
+from capl.forget.outcome import Outcome, find_traces
 from capl.forget.pages import forget_in_pages
-from capl.forget.traces import find_traces
 
 _SUBFOLDERS = ("speakers", "weeks", "textgrids", "charts")  # searched even where capl has no file left in them
 
