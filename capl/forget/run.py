@@ -13,10 +13,9 @@ from capl.core.names import listed
 from capl.core.stored import STATE_FILE
 from capl.core.students import Student
 from capl.corrections.log import CORRECTIONS_FILE
-from capl.forget import batches, tables
+from capl.forget import batches, outputs
 from capl.forget.choice import Choice, Place
 from capl.forget.outcome import Outcome, find_traces
-from capl.forget.pages import forget_in_pages
 
 _SUBFOLDERS = ("speakers", "weeks", "textgrids", "charts")  # searched even where capl has no file left in them
 
@@ -86,7 +85,7 @@ def _ledgers(*folders: Path) -> Iterator[Ledger]:
 
 
 def _students_in(place: Place) -> list[Student]:
-    return batches.students_in(place.folder) if place.command == "batch" else tables.students_in(Ledger(*place))
+    return batches.students_in(place.folder) if place.command == "batch" else outputs.students_in(Ledger(*place))
 
 
 def _forget_in(folder: Path, choice: Choice, outcome: Outcome) -> None:
@@ -101,8 +100,8 @@ def _forget_in(folder: Path, choice: Choice, outcome: Outcome) -> None:
         speakers |= choice.names(place)
         subfolders.update(name.partition("/")[0] for name in ledger.names if "/" in name)
         if ledger.command != "batch":
-            forget_in_pages(ledger, choice.names(place), outcome)
-        tables.forget_in_tables(ledger, choice.names(place), choice.students(place), outcome)
+            outputs.forget_in_pages(ledger, choice.names(place), outcome)
+        outputs.forget_in_tables(ledger, choice.names(place), choice.students(place), outcome)
         untouched.update(filter(ledger.owns, ledger.names))
     named = {path.resolve() for path in outcome.left}
     traces = find_traces(folder, subfolders, untouched, speakers, ids) if speakers else {}
