@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,19 @@ from capl.core.progress import say as tell
 from capl.core.progress import track
 from capl.core.result import Assessment
 from capl.core.stored import Batch
+from capl.core.summary import Rate
 from capl.corpus.tables import csv_text
-from capl.report import overview
+from capl.packs.pack import Pack
 from capl.report.course import Week, differ, roster
 from capl.report.gradebook import gradebook_rows, import_rows
-from capl.report.homework import Name, Submission
+from capl.report.homework import Homework, Name, Submission
+from capl.report.marks import SHOWN_PRIORITIES, is_serious
+from capl.report.notation import whole_level
 from capl.report.pages import Take, Voice, learner_page, make_take, render
-from capl.report.progress import Progress, progress_of
+from capl.report.progress import Progress, pooled_rates, progress_of
 from capl.report.wording import ENGLISH, Wording
+
+_HARDEST = 12
 
 INDEX, GRADEBOOK, TO_IMPORT = "index.html", "gradebook.csv", "gradebook-import.csv"
 
@@ -39,6 +44,67 @@ _PLOTTED = 3  # recordings on a student's latest page, the lowest scored
 _MOST_AUDIO = 2 * 3600  # seconds; with more, only each student's first and latest weeks carry theirs
 _DECODERS = 4
 _SAME_LENGTH = 0.05  # seconds
+
+
+@dataclass
+class WordRecord:
+    text: str
+    readings: int = 0
+    wrong: int = 0
+    serious: int = 0
+    types: Counter[str] = field(default_factory=Counter)
+
+
+def hardest_words(results: Sequence[Assessment]) -> list[WordRecord]:
+    records: dict[str, WordRecord] = {}
+    for word in (word for result in results for word in result.words if word.counts_toward_rates):
+        record = records.setdefault(word.text.lower(), WordRecord(word.text))
+        record.readings += 1
+        record.wrong += bool(word.errors)
+        record.serious += any(map(is_serious, word.errors))
+        record.types.update(error.type for error in word.errors)
+    # A serious error counts twice. Two more readings are counted as right, so that one slip does not head the list.
+    ranked = sorted(records.values(), key=lambda record: -(record.wrong + record.serious) / (record.readings + 2))
+    return [record for record in ranked if record.wrong > 1][:_HARDEST]
+
+
+def class_priorities(week: Week) -> list[tuple[str, list[str | None]]]:
+    """The errors that most students have among their first priorities, each with those students.
+
+    In a mixed class, several packs' errors of one title are one error.
+    """
+    students: dict[str, list[str | None]] = {}
+    types: dict[str, str] = {}
+    for rank in range(SHOWN_PRIORITIES):  # of two errors that as many have, the one ranked higher leads
+        for name, homework in week.homework.items():
+            for priority in homework.summary.priorities[rank : rank + 1] if homework.summary else ():
+                students.setdefault(types.setdefault(priority.title, priority.type), []).append(name)
+    return sorted(students.items(), key=lambda item: -len(item[1]))[:SHOWN_PRIORITIES]
+
+
+@dataclass(frozen=True)
+class PackRates:
+    """The students who were assessed with one pack, and the errors that they made, the commonest first."""
+
+    pack: Pack
+    students: list[Homework]
+    rates: dict[str, Rate]
+
+
+def class_rates(week: Week) -> list[PackRates]:
+    groups = []
+    for pack in week.packs:
+        students = [homework for homework in week.assessed.values() if homework.diagnoser.pack.l1 == pack.l1]
+        if rates := pooled_rates(students):
+            groups.append(PackRates(pack, students, rates))
+    return groups
+
+
+def level_counts(week: Week) -> list[int]:
+    """How many students lie nearest each of the five levels, of those who read enough."""
+    scores = [own.figure("level") for own in week.homework.values() if not own.too_short]
+    levels = Counter(whole_level(score) for score in scores if score)
+    return [levels[level] for level in range(1, 6)]
 
 
 @dataclass(frozen=True)
@@ -94,10 +160,10 @@ class Course:
             students=students,
             alike=similar_names(students),
             progress=progress_of(self.weeks, students) if whole and self.progress else None,
-            levels=overview.level_counts(week),
-            priorities=overview.class_priorities(week),
-            rates=overview.class_rates(week),
-            hardest=overview.hardest_words(week.results),
+            levels=level_counts(week),
+            priorities=class_priorities(week),
+            rates=class_rates(week),
+            hardest=hardest_words(week.results),
         )
 
     def student_page(self, name: Name, week: Week, pool: ThreadPoolExecutor) -> str:
