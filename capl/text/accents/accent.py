@@ -1,15 +1,23 @@
-"""A reference accent: its dictionary, what else its natives say, and how it is written and spoken."""
+"""A reference accent: its dictionary, what else its natives say, and how it is written and spoken.
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+Its own sound of a word carries over to the forms and compounds that its dictionary lacks. Its phones are paired with
+the US ones, in which packs and the listeners' vocabulary are written.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from capl.core.phones import VOWELS, from_symbol, to_ipa
-from capl.text.accents.stems import stems, with_stem
-from capl.text.accents.us_phones import with_us_phones
 from capl.text.pronunciation import Pronunciation
+from capl.text.word_classes import word_class
 
 _STRESS_MARKS = {"ˈ": "1", "ˌ": "2"}
+
+_SUFFIXES = re.compile(r"'?s|s'|es|e?d|ings?|e?rs?|e?st|ly|ness|less|ful|fully|ments?|able|y")
+_SHORTEST_STEM, _SHORTEST_SECOND_WORD = 3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,3 +120,67 @@ def _merged(entries: Iterable[Pronunciation]) -> list[Pronunciation]:
     for entry in entries:
         merged[entry.symbols] = merged.get(entry.symbols, entry).allowing(*entry.casual)
     return list(merged.values())
+
+
+def stems(word: str) -> Iterator[str]:
+    """The words that this one may be built on, the longest first: "dance" for "dancing"."""
+    for cut in range(len(word) - 1, _SHORTEST_STEM - 1, -1):
+        stem, rest = word[:cut], word[cut:]
+        if _SUFFIXES.fullmatch(rest):
+            yield from (stem + "e", stem) if rest[0] in "aeiy" else (stem,)
+            if stem.endswith("i"):
+                yield stem[:-1] + "y"
+        elif len(rest) >= _SHORTEST_SECOND_WORD and word_class(rest):
+            yield stem
+
+
+def with_stem(
+    words: Sequence[Pronunciation], derived: Sequence[Pronunciation], listed: Sequence[Pronunciation]
+) -> list[Pronunciation]:
+    """`words`, with each `listed` sound of their stem in place of the `derived` one that they start with."""
+    found = []
+    for word in words:
+        opening = [stem for stem in derived if word.symbols[: len(stem.phones)] == stem.symbols]
+        if stem := max(opening, key=lambda stem: len(stem.phones), default=None):
+            # Of a homograph's sounds, such as those of "use" and "record", only one fits this word.
+            fitting = [own for own in listed if own.phones[-1] == stem.phones[-1]]
+            fitting = [own for own in fitting if _stressed_syllable(own) == _stressed_syllable(stem)] or fitting
+            found += [_joined(own, word, len(stem.phones)) for own in fitting]
+    return found
+
+
+def _stressed_syllable(word: Pronunciation) -> int | None:
+    levels = [level for level in word.stress if level is not None]
+    return levels.index(1) if 1 in levels else None
+
+
+def _joined(stem: Pronunciation, word: Pronunciation, cut: int) -> Pronunciation:
+    shift = len(stem.phones) - cut
+    casual = [(start + shift, end + shift, said) for start, end, said in word.casual if start >= cut]
+    return replace(
+        word,
+        phones=stem.phones + word.phones[cut:],
+        stress=stem.stress + word.stress[cut:],
+        shown=stem.ipa + word.ipa[cut:],
+        casual=(*stem.casual, *casual),
+        us_phones=(),
+    )
+
+
+def with_us_phones(word: Pronunciation, inherited: Sequence[Pronunciation]) -> Pronunciation:
+    """`inherited` are the word's pronunciations in the accent's base. The nearest one gives the US phones."""
+    candidates = [entry.in_us_phones() for entry in inherited]
+    if word.us_phones or not candidates or word.phones in candidates:
+        return word
+    us = max(candidates, key=lambda phones: SequenceMatcher(None, word.phones, phones).ratio())
+    paired: list[tuple[str, ...]] = [()] * len(word.phones)
+    for _, start, end, us_start, us_end in SequenceMatcher(None, _outline(word.phones), _outline(us)).get_opcodes():
+        shared = min(end - start, us_end - us_start)
+        paired[start : start + shared] = [(phone,) for phone in us[us_start : us_start + shared]]
+        # A phone that only the US word has, such as the R of "car", goes with the one before it.
+        paired[max(start + shared - 1, 0)] += us[us_start + shared : us_end]
+    return replace(word, us_phones=tuple(paired))
+
+
+def _outline(phones: Sequence[str]) -> list[str]:
+    return ["vowel" if phone in VOWELS else phone for phone in phones]
