@@ -15,7 +15,7 @@ from capl.packs.sites import SiteFinder
 from capl.packs.traps import traps
 from capl.pipeline import Pipeline
 from capl.text.accents import built_in_accents
-from capl.text.accents.british_words import outline
+from capl.text.accents.british import outline
 from capl.text.accents.entries import read_entries
 from capl.text.dictionary import Dictionary
 from capl.text.notation import ipa

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from capl.core.errors import CaplError
 from capl.core.phones import VOWELS
-from capl.text.accents.british_figures import in_british_order
+from capl.text.accents.british import in_british_order
 from capl.text.asides import find_asides
 from capl.text.contractions import contracted, in_full
 from capl.text.dictionary import Dictionary

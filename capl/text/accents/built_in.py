@@ -7,8 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from capl.text.accents.accent import Accent
-from capl.text.accents.british_rules import BritishRules
-from capl.text.accents.british_words import BritishWords
+from capl.text.accents.british import BritishRules, BritishWords
 from capl.text.accents.entries import Entries, read_entries
 from capl.text.cmudict import cmudict
 from capl_lexicon import read_data
