@@ -16,7 +16,7 @@ from capl.packs.traps import traps
 from capl.pipeline import Pipeline
 from capl.text.accents import built_in_accents
 from capl.text.accents.british import outline
-from capl.text.accents.entries import read_entries
+from capl.text.accents.loading import read_entries
 from capl.text.dictionary import Dictionary
 from capl.text.notation import ipa
 from capl.text.words import read_words

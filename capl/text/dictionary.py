@@ -8,7 +8,7 @@ from capl.core.errors import CaplError
 from capl.core.files import read_text
 from capl.core.phones import CLASSES, VOWELS
 from capl.text.accents import Accent, us_accent
-from capl.text.accents.entries import Entries, user_lines
+from capl.text.accents.loading import Entries, user_lines
 from capl.text.british import us_spelling
 from capl.text.g2p import guess_phones
 from capl.text.names import NameRules, with_english_stress

@@ -1,9 +1,14 @@
-"""The TOML form of an accent."""
+"""Loads accents: those that capl ships, those of TOML files, and their dictionaries of a word and its phones a line.
+
+The shipped data is in `capl_lexicon`, and a dictionary is read when it is first needed.
+"""
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -11,12 +16,93 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import read_text
 from capl.text.accents.accent import Accent
-from capl.text.accents.built_in import built_in_accents
-from capl.text.accents.entries import user_lines
+from capl.text.accents.british import BritishRules, BritishWords
+from capl.text.cmudict import cmudict
 from capl.text.pronunciation import Pronunciation
 from capl.text.tokens import plain_spelling
+from capl_lexicon import read_data
+
+Entries = dict[str, list[str]]
 
 ACCENT_FORMAT = 1
+
+
+def _lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, word and phones. A mark such as the "(2)" of a second entry is left out."""
+    for number, line in enumerate(text.splitlines(), 1):
+        fields = line.partition("#")[0].split(None, 1)
+        if fields and not line.startswith(";"):
+            yield number, fields[0].partition("(")[0], fields[1].strip() if fields[1:] else ""
+
+
+def user_lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """The same for a file that a person saved, perhaps from a spreadsheet."""
+    for number, word, symbols in _lines(re.sub(r"(?<=\S)[,;]", " ", text.replace('"', ""))):
+        yield number, plain_spelling(word).lower(), symbols
+
+
+def read_entries(text: str) -> Entries:
+    entries: Entries = {}
+    for _, word, symbols in _lines(text):
+        entries.setdefault(word, []).append(symbols)
+    return entries
+
+
+class _UsWords(Mapping[str, list[str]]):
+    """CMUdict, with the weak forms in place of its function words, and the extra entries after its own."""
+
+    def __init__(self) -> None:
+        self.weak: Entries = read_entries(read_data("weak.dict"))
+        self._extra: Entries = read_entries(read_data("extra.dict"))
+
+    def __getitem__(self, word: str) -> list[str]:
+        if entries := [*(self.weak.get(word) or cmudict().get(word, [])), *self._extra.get(word, ())]:
+            return entries
+        raise KeyError(word)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys([*cmudict(), *self._extra]))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _rules(*files: str) -> tuple[str, ...]:
+    lines = (line for name in files for line in read_data(name).splitlines())
+    return tuple(line for line in lines if line and not line.startswith(";"))
+
+
+@cache
+def _us_words() -> _UsWords:
+    return _UsWords()
+
+
+@cache
+def us_accent() -> Accent:
+    return Accent("us", "US English", _rules("us/native.rules", "native.rules"), _us_words())
+
+
+@cache
+def built_in_accents() -> Mapping[str, Accent]:
+    us, table = us_accent(), tomllib.loads(read_data("gb/sounds.toml"))
+    by_rule = Accent(
+        "gb",
+        "British English",
+        _rules("gb/native.rules", "native.rules"),
+        gradient_rules=_rules("gb/gradient.rules"),
+        base=us,
+        derive=BritishRules(table["spellings"]),
+        sounds=table["sounds"],
+        ipa=table["ipa"],
+        voice="gb",
+        british_figures=True,
+    )
+    # The dictionary lists few weak forms, so function words are derived from the US ones.
+    listed = BritishWords(by_rule, without=_us_words().weak)
+    gb = replace(by_rule, words=ChainMap(read_entries(read_data("gb/words.dict")), listed))  # type: ignore[arg-type]
+    both = tuple(dict.fromkeys([*us.native_rules, *gb.native_rules]))
+    either = Accent("either", "US or British English", both, gradient_rules=gb.gradient_rules, members=(us, gb))
+    return {"us": us, "gb": gb, "either": either}
 
 
 class _AccentTable(BaseModel):
