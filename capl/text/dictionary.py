@@ -1,19 +1,27 @@
-"""An accent's words, with their plurals and contractions, a pack's names and the user's own words."""
+"""An accent's words, with their plurals, contractions and British spellings, a pack's names and the user's own words.
 
+The phones of any other word are guessed with g2p-en's GRU weights.
+"""
+
+import re
+from collections.abc import Container
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from capl.core.errors import CaplError
 from capl.core.files import read_text
-from capl.core.phones import CLASSES, VOWELS
+from capl.core.phones import CLASSES, CONSONANTS, VOWELS
 from capl.text.accents import Accent, us_accent
 from capl.text.accents.loading import Entries, user_lines
-from capl.text.british import us_spelling
-from capl.text.g2p import guess_phones
 from capl.text.names import NameRules, with_english_stress
 from capl.text.pronunciation import Pronunciation, fold_variants
 from capl.text.reference import given_pronunciation
+from capl.text.vendor import VENDOR
+from capl.text.word_classes import word_class
+from capl_lexicon import READINGS
 
 # After a vowel, and after a consonant.
 CONTRACTED = {
@@ -24,6 +32,13 @@ CONTRACTED = {
     "'re": ("ER0", "ER0"),
     "'m": ("M", "AH0 M"),
 }
+
+_LONGEST_SHORT_NAME = 5
+_RESPELLINGS = [(re.compile(british), us) for british, us in READINGS["respellings"].items()]
+
+_END_OF_WORD, _FIRST_LETTER = 2, 3
+_START, _STOP, _FIRST_PHONE = 2, 3, 4
+_SYMBOLS = sorted([*(f"{vowel}{stress}" for vowel in VOWELS for stress in "012"), *set(CONSONANTS) - {"DX"}, "UW"])
 
 
 def _user_entries(text: str, source: Path) -> Entries:
@@ -103,3 +118,52 @@ def with_ending(stem: Pronunciation, ending: str) -> Pronunciation:
     if symbols == "AH0 D" and last in ("R", "L", "M", "N"):  # "Tom'd"
         return word.allowing((len(stem.phones), len(stem.phones) + 1, ()))
     return word
+
+
+def us_spelling(word: str, known: Container[str]) -> str:
+    """The known word that one or two respellings give, as "colourise" needs. Otherwise the word itself."""
+    if word in known and word not in READINGS["misread-british"]:
+        return word
+    once = _respelled(word)
+    twice = [again for spelling in once for again in _respelled(spelling)]
+    return next((spelling for spelling in [*once, *twice] if spelling in known and _is_no_name(spelling)), word)
+
+
+def _is_no_name(word: str) -> bool:
+    """An unknown short name may be one letter away from a known one."""
+    return len(word) > _LONGEST_SHORT_NAME or word_class(word) is not None
+
+
+def _respelled(word: str) -> list[str]:
+    return [pattern.sub(us, word) for pattern, us in _RESPELLINGS if pattern.search(word)]
+
+
+@cache
+def _weights() -> dict[str, np.ndarray]:
+    with np.load(VENDOR / "g2p.npz") as archive:
+        return dict(archive)
+
+
+def _step(side: str, token: int, state: np.ndarray) -> np.ndarray:
+    weights = _weights()
+    fed = (weights[f"{side}_w_ih"] @ weights[f"{side}_emb"][token] + weights[f"{side}_b_ih"]).reshape(3, -1)
+    kept = (weights[f"{side}_w_hh"] @ state + weights[f"{side}_b_hh"]).reshape(3, -1)
+    reset, update = 0.5 + 0.5 * np.tanh((fed[:2] + kept[:2]) / 2)  # the logistic function
+    return update * state + (1 - update) * np.tanh(fed[2] + reset * kept[2])
+
+
+def guess_phones(word: str) -> list[str]:
+    weights = _weights()
+    state = np.zeros(weights["enc_w_hh"].shape[1], np.float32)
+    for token in [*(_FIRST_LETTER + ord(letter) - ord("a") for letter in word if "a" <= letter <= "z"), _END_OF_WORD]:
+        state = _step("enc", token, state)
+    symbols: list[str] = []
+    token = _START
+    while len(symbols) < 2 * len(word) + 2:
+        state = _step("dec", token, state)
+        first_allowed = _STOP if symbols else _FIRST_PHONE
+        token = first_allowed + int(np.argmax((weights["fc_w"] @ state + weights["fc_b"])[first_allowed:]))
+        if token == _STOP:
+            break
+        symbols.append(_SYMBOLS[token - _FIRST_PHONE])
+    return symbols
