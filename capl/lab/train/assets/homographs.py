@@ -14,8 +14,7 @@ from zlib import crc32
 
 import capl_lexicon
 from capl.core.progress import say
-from capl.text.homographs import BY_ROLE, SURE, verb_odds
-from capl.text.roles import CUES_FILE, cues
+from capl.text.homographs import BY_ROLE, CUES_FILE, SURE, cues, verb_odds
 from capl.text.tokens import Place, places_of, split_words
 from capl.text.word_classes import word_class
 
