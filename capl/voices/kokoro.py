@@ -12,8 +12,7 @@ from capl.core.errors import CaplError
 from capl.core.frames import HOP, RATE
 from capl.core.phones import TABLE
 from capl.models.hub import fetched
-from capl.voices.british import HEARD_AS
-from capl.voices.voice import Phrase, spell
+from capl.voices.voice import HEARD_AS, Phrase, spell
 
 _REPOSITORY, _REVISION = "onnx-community/Kokoro-82M-v1.0-ONNX", "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
 _RATE = 24_000

@@ -7,8 +7,7 @@ import numpy as np
 from capl.audio.decoding import resample
 from capl.core.phones import TABLE
 from capl.models.hub import fetched
-from capl.voices.british import HEARD_AS
-from capl.voices.voice import Phrase, spell
+from capl.voices.voice import HEARD_AS, Phrase, spell
 
 _REPOSITORY, _REVISION = "rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c766413"
 

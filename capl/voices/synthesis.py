@@ -18,9 +18,9 @@ from capl.text.accents import built_in_accents
 from capl.text.cmudict import cmudict
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
-from capl.voices import british, load_voice
+from capl.voices import load_voice
 from capl.voices.accents import Accent
-from capl.voices.voice import Phrase
+from capl.voices.voice import Phrase, heard_labels, with_british_vowels
 
 Style = Literal["phrases", "katakana", "words", "british"]
 
@@ -83,8 +83,8 @@ def accented_phrases(voice_name: str, texts: Sequence[str], style: Style, seed: 
         words = [form.pronunciation for form in natural_forms(text, dictionary)]
         phrase = [accent.say(word, voice.has_flap and not is_british, rng) for word in words]
         if is_british:
-            phrase = list(map(british.with_british_vowels, phrase, words))
-        yield SpokenPhrase(voice.speak(phrase, slowness, rng), voice_name, text, list(map(british.labels, phrase)))
+            phrase = list(map(with_british_vowels, phrase, words))
+        yield SpokenPhrase(voice.speak(phrase, slowness, rng), voice_name, text, list(map(heard_labels, phrase)))
 
 
 def write_speech(phrases: Iterable[SpokenPhrase], minutes: float, folder: Path) -> Path:
