@@ -19,8 +19,7 @@ from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import Word, read_words
 from capl.voices import load_voice
-from capl.voices.moved_stress import has_full_vowels, move_stress, weak_vowels
-from capl.voices.synthesis import natural_forms
+from capl.voices.synthesis import has_full_vowels, move_stress, natural_forms, weak_vowels
 
 _REPEATS = 3  # of one word
 _PHRASE_WORDS = 5

@@ -10,8 +10,7 @@ from capl.lab.train.graph import Stage
 from capl.lab.train.speech import synthetic
 from capl.lab.train.work import Work
 from capl.text.dictionary import Dictionary
-from capl.voices.moved_stress import stress_drills
-from capl.voices.synthesis import write_speech
+from capl.voices.synthesis import stress_drills, write_speech
 
 _FOLDER = "stress-drills"
 _PARTS = (  # folder, voice and minutes
