@@ -1,4 +1,4 @@
-"""What forgetting did, and what it leaves to the user: the files that they made or edited, which capl may not change."""
+"""What forgetting did, and what it leaves to the user: their own and edited files, which capl may not change."""
 
 import html
 import re

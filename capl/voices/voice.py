@@ -1,4 +1,4 @@
-"""What every synthetic voice offers: it speaks given phones, so that any error can be spoken, also with British vowels."""
+"""What every synthetic voice offers: it speaks given phones, with British vowels too, so any error can be spoken."""
 
 from collections.abc import Sequence
 from typing import Protocol

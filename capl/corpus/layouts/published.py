@@ -1,4 +1,4 @@
-"""Speech research's own layouts: Kaldi's data folders, and LibriSpeech, LibriTTS and L2-ARCTIC by their files' names."""
+"""Layouts of speech research: Kaldi's data folders, and LibriSpeech, LibriTTS and L2-ARCTIC by their files' names."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
