@@ -43,6 +43,7 @@ SOURCES = {
     "speech-commands": Source("the test set of TensorFlow's Speech Commands 0.02", "speech_commands_test_set*"),
     "l2-arctic": Source("https://psi.engr.tamu.edu/l2-arctic-corpus", "l2arctic_release*"),
     "accent-archive": Source("https://accent.gmu.edu"),
+    "british": Source("the UK natives of https://accent.gmu.edu"),
     "japanese-words": Source("https://github.com/tofugu/japanese-vocabulary-pronunciation-audio", "japanese-vocab*"),
     "rooms": Source("the Aachen Impulse Response Database, at https://www.iks.rwth-aachen.de", "AIR_1_4"),
     "noise": Source("the sounds of https://github.com/rafaelmardojai/blanket"),
