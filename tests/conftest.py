@@ -1,4 +1,7 @@
 import csv
+import shutil
+import subprocess
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +10,7 @@ import pytest
 import capl
 from capl.audio.decoding import load_audio
 from capl.cli import main
+from capl.corpus.readers import read_corpus
 from capl.packs.hooks import Plugins
 from capl.text.dictionary import Dictionary
 
@@ -14,6 +18,7 @@ ROOT = Path(__file__).parent.parent
 # Both examples are synthetic speech. For real speech, use the fixture `shared`.
 NATIVE, NATIVE_TEXT = ROOT / "examples/native.opus", "I can't see it in that light, said the old lawyer."
 LEARNER, LEARNER_TEXT = ROOT / "examples/learner.opus", "You thought the dreadful place had you once more."
+CORPORA = ("librispeech/test", "l2-arctic/train.csv", "accent-archive/speakers.csv", "listeners/items.csv")
 TEN = [
     f"ja.{name}"
     for name in "wy-deletion ch-sh er-a r-l non-reduction v-b final-vowel ccv-vowel vcc-vowel f-h".split()  # noqa: SIM905
@@ -48,6 +53,24 @@ def shared():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def real(shared):
+    """Gives the samples and the text of a recording, by its file's name."""
+    recordings = {own.audio.stem: own for corpus in CORPORA for own in read_corpus(shared(corpus))}
+    return cache(lambda name: (recordings[name].load(), recordings[name].text))
+
+
+@pytest.fixture
+def flite(tmp_path):
+    def speak(text):
+        if not shutil.which("flite"):
+            pytest.skip("needs Flite")
+        subprocess.run(["flite", "-voice", "rms", "-t", text, "-o", tmp_path / "said.wav"], check=True)
+        return load_audio(tmp_path / "said.wav")
+
+    return speak
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,7 @@
 """Real speech through the shipped models: whole recordings are graded whole, and damage costs only what it took."""
 
 import json
-import shutil
-import subprocess
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -13,29 +10,7 @@ from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, errors_of
 from capl import CaplError
 from capl.analysis.takes import counted_results
 from capl.audio.augment import add_noise, change_tempo, gate, looped, mix, shift_voice
-from capl.audio.decoding import load_audio
 from capl.core.frames import RATE
-from capl.corpus.readers import read_corpus
-
-CORPORA = ("librispeech/test", "l2-arctic/train.csv", "accent-archive/speakers.csv", "listeners/items.csv")
-
-
-@pytest.fixture(scope="module")
-def real(shared):
-    """Gives the samples and the text of a recording, by its file's name."""
-    recordings = {own.audio.stem: own for corpus in CORPORA for own in read_corpus(shared(corpus))}
-    return cache(lambda name: (recordings[name].load(), recordings[name].text))
-
-
-@pytest.fixture
-def flite(tmp_path):
-    def speak(text):
-        if not shutil.which("flite"):
-            pytest.skip("needs Flite")
-        subprocess.run(["flite", "-voice", "rms", "-t", text, "-o", tmp_path / "said.wav"], check=True)
-        return load_audio(tmp_path / "said.wav")
-
-    return speak
 
 
 def statuses(result):
