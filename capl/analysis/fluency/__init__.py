@@ -1,1 +1,0 @@
-"""Fluency: rate, pauses, repeats and fillers."""
