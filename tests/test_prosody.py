@@ -5,7 +5,7 @@ import pytest
 from conftest import NATIVE_TEXT
 from factories import make_reading
 
-from capl.analysis.prosody.summary import measure_prosody
+from capl.analysis.prosody import measure_prosody
 from capl.core.frames import RATE
 from capl.lab.bench.speech_edits import flatten, transpose, whisper
 

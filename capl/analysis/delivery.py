@@ -7,7 +7,7 @@ from typing import NamedTuple
 from capl.alignment.reading import AlignedReading
 from capl.analysis.curves import Curves, Measures
 from capl.analysis.fluency import fluency_measures, measure_fluency, own_gaps, pause_cost
-from capl.analysis.prosody.summary import flat_cost, measure_prosody, prosody_measures
+from capl.analysis.prosody import flat_cost, measure_prosody, prosody_measures
 from capl.analysis.setup import Analysis, Setup
 from capl.core.delivery import Fluency, Prosody
 from capl.core.result import Assessment

@@ -1,16 +1,29 @@
-"""How each sentence ends, and whether its text asks for another ending."""
+"""Rhythm and intonation: a voice's range, its contrast of strong and weak syllables, and how each sentence ends."""
 
 import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.syllables import SpokenSyllable
-from capl.core.delivery import Comment, CommentKind, Direction, Ending
+from capl.analysis.syllables import SpokenSyllable, all_syllables, melody
+from capl.core.delivery import Comment, CommentKind, Direction, Ending, Prosody
 from capl.text.word_classes import is_function_word, word_classes
 from capl.text.words import Word
+
+_LEAST_SYLLABLES = 4  # for a voice to be called flat
+_PLAIN_CONTRAST = 1.3
+
+# Policy. The rated corpus has almost no voice on one pitch, so no fit can learn what that costs.
+_FLAT_COST = 0.3  # of the score
+
+_LEAST_RANGE_STEPS = 10
+# The range that 99% of natives exceed, in semitones, over so many syllables of LibriSpeech's training speakers.
+_NATIVE_FLOOR = {2: 0.8, 4: 1.3, 8: 2.1, 12: 2.6, 20: 3.0}
 
 _MOVES = 1.5  # semitones; less is level
 _CLEAR_RISE = 5.5  # semitones up, and to above...
@@ -25,6 +38,78 @@ _LEAST_WORDS = 3  # shorter ones are a list's items or a heading as often as sen
 
 _QUESTION_WORDS = ("what", "when", "where", "which", "who", "whom", "whose", "why", "how")
 _ASKED_ABOUT = ("subject", "pronoun", "determiner", "article", "noun", "possessive", "title")
+
+
+def measure_prosody(reading: AlignedReading) -> Prosody:
+    """Everything but the score."""
+    syllables = all_syllables(reading)
+    pitch, floor = melody(reading, syllables), _floor(reading)
+    semitones = None if pitch is None else pitch_range(syllables, pitch)
+    contrast = stress_contrast(syllables)
+    found = list(sentence_endings(reading, syllables, pitch))
+    endings, comments = [ending for ending, _ in found], [comment for _, comment in found if comment]
+    # The range leaves out the extremes, and so misses a voice that moves only as its sentences end.
+    usual_move = median([abs(ending.change) for ending in endings if ending.change is not None] or [0])
+    if semitones is not None and max(semitones, usual_move) < floor and len(syllables) >= _LEAST_SYLLABLES:
+        endings = [_level_within(floor, ending) for ending in endings]
+        comments = [Comment("flat", min(reading.parts), max(reading.parts))]
+    return Prosody(
+        score=None,
+        pitch_range=semitones and round(semitones, 1),
+        stress_contrast=contrast and round(contrast, 2),
+        endings=tuple(endings),
+        comments=tuple(comments),
+    )
+
+
+def _level_within(floor: float, ending: Ending) -> Ending:
+    """A move that is too small to save a voice from being flat is no rise or fall either."""
+    return replace(ending, direction="level") if ending.change and abs(ending.change) < floor else ending
+
+
+def _floor(reading: AlignedReading) -> float:
+    return native_floor(sum(len(part.form.pronunciation.syllable_starts) for part in reading.alignment.spoken))
+
+
+def flat_cost(reading: AlignedReading, semitones: float) -> float:
+    """The share of the fitted score that this pitch range takes off."""
+    return _FLAT_COST * max(0.0, 1 - semitones / _floor(reading))
+
+
+def prosody_measures(prosody: Prosody) -> dict[str, float]:
+    """What the score reads beside the fluency's measures. Each is larger where the reading is worse."""
+    return {
+        "narrow pitch": -(prosody.pitch_range or 0),
+        "even syllables": -math.log(prosody.stress_contrast or _PLAIN_CONTRAST),
+    }
+
+
+def pitch_range(syllables: Sequence[SpokenSyllable], melody: np.ndarray) -> float | None:
+    """Semitones from the 5th to the 95th percentile of the vowels' pitch."""
+    pitch = np.concatenate([melody[syllable.steps] for syllable in syllables if syllable.vowel_length])
+    pitch = np.sort(pitch[np.isfinite(pitch)])
+    if len(pitch) < _LEAST_RANGE_STEPS:
+        return None
+    outside = round(0.05 * len(pitch))
+    return float(pitch[-1 - outside] - pitch[outside])
+
+
+def native_floor(syllables: int) -> float:
+    return float(np.interp(syllables, list(_NATIVE_FLOOR), list(_NATIVE_FLOOR.values())))
+
+
+def stress_contrast(syllables: Sequence[SpokenSyllable]) -> float | None:
+    """How many times longer the vowels that should be strong are than those that should be weak."""
+    heard = [syllable for syllable in syllables if syllable.vowel_length]
+    strong = [syllable.vowel_length for syllable in heard if is_strong(syllable)]
+    weak = [syllable.vowel_length for syllable in heard if not is_strong(syllable) and syllable.stress != 2]
+    return float(np.exp(np.log(strong).mean() - np.log(weak).mean())) if strong and weak else None
+
+
+def is_strong(syllable: SpokenSyllable) -> bool:
+    """Words such as "can" and "you" are weak in a sentence, whatever the dictionary marks."""
+    word = syllable.part.form.pronunciation
+    return syllable.stress == 1 and (len(word.syllable_starts) > 1 or not is_function_word(word.spelling))
 
 
 def sentence_endings(

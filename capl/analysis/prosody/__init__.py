@@ -1,1 +1,0 @@
-"""Rhythm and intonation."""
