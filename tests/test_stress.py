@@ -5,10 +5,7 @@ import pytest
 from conftest import NATIVE, NATIVE_TEXT
 from factories import make_reading, make_result
 
-from capl.analysis.stress.accepted import accepted_syllables
-from capl.analysis.stress.inputs import StressInputs
-from capl.analysis.stress.model import StressModel
-from capl.analysis.stress.sites import stress_sites
+from capl.analysis.stress import StressInputs, StressModel, accepted_syllables, stress_sites
 from capl.corpus.recording import Recording
 from capl.lab.bench.stress import moved_reference_cases
 from capl.lab.train.delivery.prominence import Example, fit_prominence

@@ -10,7 +10,7 @@ from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.analysis.setup import Analysis
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.analysis.spelling import SpellingAnalysis
-from capl.analysis.stress.analysis import StressAnalysis
+from capl.analysis.stress import StressAnalysis
 from capl.analysis.syllables import SyllableAnalysis
 from capl.analysis.words.analysis import WordAnalysis
 

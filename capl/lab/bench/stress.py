@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from capl.analysis.stress.accepted import accepted_syllables
+from capl.analysis.stress import accepted_syllables
 from capl.audio.decoding import encode
 from capl.core.errors import CaplError
 from capl.core.files import write_atomically

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from capl.analysis.stress.model import STRESS_FILE
+from capl.analysis.stress import STRESS_FILE
 from capl.core.errors import CaplError
 from capl.core.files import write_atomically
 from capl.lab.train import drill_words, evidence, free_speech

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from capl.analysis.stress.inputs import StressInputs
+from capl.analysis.stress import StressInputs
 
 # Chosen by cross-validation over speakers, in which a hidden layer gained nothing.
 RIDGES = {"measures": 0.04, "embedding": 0.1}

@@ -8,7 +8,7 @@ from capl.alignment.reading import AlignedReading
 from capl.analysis.delivery import CURVE_FILES, ScoreInputs, measure_delivery
 from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.analysis.sounds.analysis import SoundAnalysis
-from capl.analysis.stress.model import STRESS_FILE
+from capl.analysis.stress import STRESS_FILE
 from capl.corpus.recording import Recording
 from capl.corpus.speechocean import Rated
 from capl.lab.experiment.cached import aligned

@@ -11,10 +11,7 @@ from scipy.special import expit, log_expit
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.doubt import phone_doubts
-from capl.analysis.stress.accepted import stress_levels
-from capl.analysis.stress.inputs import StressInputs
-from capl.analysis.stress.model import StressModel, wrong_odds
-from capl.analysis.stress.sites import stress_sites
+from capl.analysis.stress import StressInputs, StressModel, stress_levels, stress_sites, wrong_odds
 from capl.corpus.speechocean import Rated
 from capl.lab.train.delivery.prominence import Example, fit_prominence
 from capl.text.dictionary import Dictionary

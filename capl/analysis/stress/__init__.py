@@ -1,1 +1,0 @@
-"""Word stress: which syllable was stressed, and whether a native might stress it."""
