@@ -13,7 +13,7 @@ import numpy as np
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.curves import Measures
-from capl.analysis.doubt import phone_doubts
+from capl.analysis.syllables import phone_doubts
 from capl.core.delivery import Fluency, Hesitation, Pause
 from capl.core.frames import FRAME, Seconds
 from capl.core.phones import BLANK, CLASSES, VOWELS

@@ -14,9 +14,8 @@ import numpy as np
 
 from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
-from capl.analysis.doubt import phone_doubts
 from capl.analysis.setup import Analysis, Setup
-from capl.analysis.syllables import SpokenSyllable, melody, syllables_of
+from capl.analysis.syllables import SpokenSyllable, melody, phone_doubts, syllables_of
 from capl.core.phones import VOWELS
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.models.storage import read_weights, write_weights

@@ -1,4 +1,4 @@
-"""The syllables that were read, with their times, loudness and pitch. Stress and prosody both start from them."""
+"""The syllables that were read, with their times, loudness, pitch and doubts. Stress and delivery start from them."""
 
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -8,8 +8,8 @@ import numpy as np
 from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis
-from capl.core.phones import VOWELS
-from capl.core.positions import position_of
+from capl.core.phones import LABEL_OF, VOWELS
+from capl.core.positions import PHONE_POSITIONS, position_of
 from capl.core.result import Assessment, WordResult
 
 _LEAST_VOICED = 0.4  # of the vowels; a whisper has fewer, and what looks like its pitch is noise
@@ -92,3 +92,11 @@ def _with_figures(word: WordResult) -> WordResult:
             score = min(score, word.score or 0)
         syllables.append(replace(syllable, start=times[at], end=times[at + 1], score=score))
     return replace(word, syllables=tuple(syllables))
+
+
+def phone_doubts(part: SpokenWord) -> np.ndarray:
+    """[phones]: the squashed log-likelihood ratio of the likeliest other sound. Below 0, the expected one wins."""
+    labels = [LABEL_OF[phone] for phone in part.form.pronunciation.phones]
+    ratios = part.canonical.ratios[PHONE_POSITIONS].copy()
+    ratios[np.arange(len(labels)), labels] = -np.inf
+    return np.arcsinh(ratios.max(axis=1) / 3)

@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.doubt import phone_doubts
 from capl.analysis.stress import StressInputs, StressModel, stress_levels, stress_sites, wrong_odds
+from capl.analysis.syllables import phone_doubts
 from capl.corpus.speechocean import Rated
 from capl.lab.train.delivery.prominence import Example, fit_prominence
 from capl.text.dictionary import Dictionary
