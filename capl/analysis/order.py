@@ -1,6 +1,8 @@
 """The analyses, in the order in which they run. Each may use what those before it found."""
 
-from capl.analysis.added import PluginAnalyses
+from dataclasses import replace
+
+from capl.alignment.reading import AlignedReading
 from capl.analysis.coverage import CoverageAnalysis
 from capl.analysis.delivery import DeliveryAnalysis
 from capl.analysis.free import FreeSpeechAnalysis
@@ -13,6 +15,15 @@ from capl.analysis.spelling import SpellingAnalysis
 from capl.analysis.stress import StressAnalysis
 from capl.analysis.syllables import SyllableAnalysis
 from capl.analysis.words.analysis import WordAnalysis
+from capl.core.result import Assessment
+
+
+class PluginAnalyses(Analysis):
+    def __call__(self, reading: AlignedReading, result: Assessment) -> Assessment:
+        for name, analyser in self.setup.plugins.analysers.items():
+            result = replace(result, analyses={**result.analyses, name: analyser.fields(reading, result)})
+        return result
+
 
 ANALYSES: tuple[type[Analysis], ...] = (
     SoundAnalysis,
