@@ -9,8 +9,7 @@ from factories import deaf_pipeline, make_reading, make_result
 
 from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.analysis.scores.errors import errors_of
-from capl.analysis.scores.inputs import scorer_inputs
-from capl.analysis.scores.scorer import Scorer, forward, make_batch
+from capl.analysis.scores.scorer import Scorer, forward, make_batch, scorer_inputs
 from capl.core.result import SiteResult
 from capl.corpus.speechocean import read_rated
 

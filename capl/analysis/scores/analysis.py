@@ -8,8 +8,7 @@ from scipy.special import expit
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.scores.errors import Errors, errors_of
-from capl.analysis.scores.inputs import scorer_inputs
-from capl.analysis.scores.scorer import Scorer, stretches
+from capl.analysis.scores.scorer import Scorer, scorer_inputs, stretches
 from capl.analysis.setup import Analysis, Setup
 from capl.analysis.sounds.calibration import Limits
 from capl.analysis.sounds.stored import load_calibration

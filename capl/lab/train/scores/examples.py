@@ -7,8 +7,7 @@ import numpy as np
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.scores.errors import Errors, errors_of
-from capl.analysis.scores.inputs import ScorerInputs, scorer_inputs
-from capl.analysis.scores.scorer import SENTENCE_WORDS, stretches
+from capl.analysis.scores.scorer import SENTENCE_WORDS, ScorerInputs, scorer_inputs, stretches
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.corpus.speechocean import Rated
 from capl.lab.train.perturbing import Perturbed
