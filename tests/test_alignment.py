@@ -7,8 +7,8 @@ from scipy import signal
 from scipy.special import log_softmax, logsumexp
 
 from capl.alignment.boundaries import refine_spans
+from capl.alignment.evidence import forward_backward
 from capl.alignment.graph import ANY, EPSILON, Graph
-from capl.alignment.posteriors import forward_backward
 from capl.alignment.viterbi import viterbi
 from capl.audio.spectrum import log_mel
 from capl.core.frames import FRAME, RATE
