@@ -48,8 +48,7 @@ from capl.recognizer.devices import choose_device
 from capl.recognizer.load import load_recognizer
 from capl.text.dictionary import Dictionary
 from capl.text.words import ReferencePhones, read_words
-from capl.transcription.draft import Transcriber
-from capl.transcription.transcript import Transcription
+from capl.transcription.transcript import Transcriber, Transcription
 
 File = str | PathLike[str]
 Audio = File | bytes | BinaryIO | np.ndarray

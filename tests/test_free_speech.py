@@ -30,8 +30,8 @@ from capl.report.progress import progress_of
 from capl.review.session import Session
 from capl.text.phrasing import joints
 from capl.text.words import read_words
-from capl.transcription.draft import Draft, DraftWord, clips_of
 from capl.transcription.model import FreeSpeechModel
+from capl.transcription.transcript import Draft, DraftWord, clips_of
 from capl.web.app import create_app
 
 SMALLEST = "openai/whisper-tiny"

@@ -15,7 +15,7 @@ from capl.core.errors import CaplError
 from capl.core.frames import RATE
 from capl.models.hub import snapshot
 from capl.recognizer.devices import Device
-from capl.transcription.draft import Draft, DraftWord
+from capl.transcription.transcript import Draft, DraftWord
 
 PROMPT = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
 # With no digits, Whisper spells a number as it was said. With no brackets, it cannot write "[music]".

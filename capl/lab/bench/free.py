@@ -21,7 +21,7 @@ from capl.lab.experiment.parallel import forkable, in_processes
 from capl.lab.experiment.talks import FOREIGN_CORPUS, Talk, counterparts, foreign_talks, talks_of
 from capl.pipeline import Pipeline
 from capl.text.tokens import split_words
-from capl.transcription.draft import clips_of
+from capl.transcription.transcript import clips_of
 
 CORPORA = ("l2-arctic", "librispeech", "speechocean762", "noise", FOREIGN_CORPUS)
 

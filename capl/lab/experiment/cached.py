@@ -21,7 +21,7 @@ from capl.core.progress import say
 from capl.core.result import Assessment
 from capl.corpus.recording import Recording
 from capl.pipeline import Pipeline
-from capl.transcription.draft import Draft, Transcriber
+from capl.transcription.transcript import Draft, Transcriber
 
 Result = TypeVar("Result")
 
