@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from capl import __version__
-from capl.cli import assess, batch, bench, export, forget, passage, plugins, report, review, say, script, serve, train
+from capl.cli import assess, batch, bench, export, forget, plugins, report, review, serve, texts, train
 from capl.cli.common import group
 from capl.core import progress
 from capl.core.errors import CaplError, install_advice
@@ -24,9 +24,9 @@ for command in (
     export.export,
     export.compare,
     forget.forget,
-    script.script,
-    say.say,
-    passage.passage,
+    texts.script,
+    texts.say,
+    texts.passage,
     serve.serve,
 ):
     app.command()(command)
