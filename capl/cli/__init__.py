@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from capl import __version__
-from capl.cli import assess, batch, bench, export, forget, plugins, report, review, serve, texts, train
+from capl.cli import assess, bench, export, homework, plugins, serve, texts, train
 from capl.cli.common import group
 from capl.core import progress
 from capl.core.errors import CaplError, install_advice
@@ -18,12 +18,12 @@ _EXTRAS["pocketsphinx"] = "bench"
 app = group("Diagnose English pronunciation: errors, intelligibility, and what to practise first.")
 for command in (
     assess.assess,
-    batch.batch,
-    report.report,
-    review.review,
+    homework.batch,
+    homework.report,
+    homework.review,
     export.export,
     export.compare,
-    forget.forget,
+    homework.forget,
     texts.script,
     texts.say,
     texts.passage,
