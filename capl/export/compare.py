@@ -17,20 +17,10 @@ from capl.core.inference import FEWEST_VALUES, mean_change
 from capl.core.ledger import Ledger, claim
 from capl.core.names import listed
 from capl.core.progress import say, track
+from capl.export import statistics
 from capl.export.acoustics import templates
 from capl.export.rows import SCORE_MEASURES, WHOSE, Cells, is_poor, measures
-from capl.export.statistics import (
-    COMPARISON_COLUMNS,
-    PAIRED,
-    RELIABILITY_COLUMNS,
-    Contrast,
-    Figures,
-    Halves,
-    comparison_rows,
-    contrasts_of,
-    halves,
-    reliability_rows,
-)
+from capl.export.statistics import PAIRED, Contrast, Figures, Halves, halves, reliability_rows
 from capl.export.study import Condition, Sample, Study, whose
 from capl.export.tables import table_writer
 from capl.packs.pack import OTHER
@@ -123,7 +113,7 @@ def compare_study(study: Study, output: Path) -> list[Cells]:
         raise CaplError(f"{reason}. Run capl batch on them all with one release, one model and the same options")
     measured = Measured(study)
     contrasts, notes = _testable(measured)
-    rows = comparison_rows(contrasts, list(measured.titles), measured.rare)
+    rows = statistics.comparison_rows(contrasts, list(measured.titles), measured.rare)
     names = [name for name in measured.titles if any(row["measure"] == name for row in rows)]
     reliability = [
         row | {"batch": batch} for batch, own in measured.halves.items() for row in reliability_rows(own, names)
@@ -135,8 +125,8 @@ def compare_study(study: Study, output: Path) -> list[Cells]:
     about = {"study": study, "result": example, "version": __version__, "titles": measured.titles, "notes": notes}
     files["index.html"] = page.render(rows=rows, reliability=reliability, files=files, **about)
     tables = {
-        "comparison.csv": (COMPARISON_COLUMNS, rows),
-        "reliability.csv": (RELIABILITY_COLUMNS, reliability),
+        "comparison.csv": (statistics.COMPARISON_COLUMNS, rows),
+        "reliability.csv": (statistics.RELIABILITY_COLUMNS, reliability),
         "speaker_measures.csv": ((*WHOSE, "group", *names), measured.rows),
     }
     with claim(output, "compare") as ledger:
@@ -151,7 +141,7 @@ def compare_study(study: Study, output: Path) -> list[Cells]:
 
 def _testable(measured: Measured) -> tuple[list[Contrast], list[str]]:
     """With what a reader must know of them. Only the terminal names speakers, so that the page may be shared."""
-    contrasts = list(contrasts_of(measured.figures))
+    contrasts = list(statistics.contrasts_of(measured.figures))
     kept = [contrast for contrast in contrasts if contrast.speakers >= FEWEST_VALUES]
     left_out = dict(measured.left_out)
     for contrast in (contrast for contrast in contrasts if contrast.left_out):

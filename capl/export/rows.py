@@ -34,7 +34,7 @@ _SITE_FIELDS += ("start", "end", "identified")
 
 WHOSE = ("speaker", KEY_COLUMN, "batch")
 _IN_WORD = ("id", *WHOSE, "word_index", "word")
-COLUMNS = {
+COLUMNS: dict[str, tuple[str, ...]] = {
     "recordings.csv": (
         *("id", *WHOSE, "status", *_RECORDING_FIELDS, "pack", *_LEVEL, *_FLUENCY, "pauses"),
         *("misplaced_pauses", *_PROSODY, *_CONDITIONS, "ungraded", "priorities", "failure", "reason"),
@@ -60,7 +60,7 @@ _SPEAKER_LEVEL |= {"needs_more_reading": "needs_more_reading"}
 _COUNTS = ("recordings", "failed", "poor_recordings", "phones_counted")
 _RATE = ("errors", "sites", "rate", "low", "high")
 
-SPEAKER_COLUMNS = {
+COLUMNS |= {
     "speaker_scores.csv": (*WHOSE, "pack", *_COUNTS, *SCORES, *_SPEAKER_LEVEL),
     "speaker_rates.csv": (*WHOSE, "pack", "type", *_RATE),
 }

@@ -13,16 +13,7 @@ from capl.core.ledger import Ledger, claim
 from capl.core.progress import say, track
 from capl.corpus.tables import safe_cells
 from capl.export.acoustics import RHYTHM_COLUMNS, VOWEL_COLUMNS, VowelCharts, measure_vowels, rhythm
-from capl.export.rows import (
-    COLUMNS,
-    REVIEW_COLUMNS,
-    SPEAKER_COLUMNS,
-    Cells,
-    failure_row,
-    result_rows,
-    speaker_rows,
-    varying_cells,
-)
+from capl.export.rows import COLUMNS, REVIEW_COLUMNS, Cells, failure_row, result_rows, speaker_rows, varying_cells
 from capl.export.study import Columns, Study, StudyBatch, whose
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -75,7 +66,7 @@ class _Tables:
 
 
 def _own_columns(study: Study, acoustics: bool) -> dict[str, list[str]]:
-    tables = {table: list(columns) for table, columns in (COLUMNS | SPEAKER_COLUMNS).items()}
+    tables = {table: list(columns) for table, columns in COLUMNS.items()}
     if any(batch.corrector for batch in study.batches):
         for table, columns in REVIEW_COLUMNS.items():
             tables[table] += columns
