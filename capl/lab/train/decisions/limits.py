@@ -22,6 +22,7 @@ class Allowance(NamedTuple):
 # Half of the archive's natives are tuned on under the neutral pack, which marks more. Under the default, this gives 1%.
 NATIVES = Allowance(0.0125, 30)
 VOLUNTEERS = Allowance(0.015, 1)  # nobody has checked what they said, and hearing learners comes first
+ALONE = Allowance(0.03, 0.5)  # words said alone, by volunteers of any accent
 SWAPS_WORTH = 0.25  # of the share of swapped words that are found, against F1 on learners
 WORDS_REPLACED = 0.001  # of the words that were read, which then show none of their errors
 REFUSAL_COST = 2  # of refusing a reading of the right text, against grading one of another text

@@ -36,7 +36,7 @@ SOURCES = {
 }
 
 _LEARNERS = (evidence.ARCHIVE, evidence.L2_ARCTIC, evidence.OWN)
-_NATIVES = {evidence.US_NATIVES: limits.NATIVES, evidence.VOLUNTEERS: limits.VOLUNTEERS}
+_NATIVES = {evidence.US_NATIVES: limits.NATIVES, evidence.VOLUNTEERS: limits.VOLUNTEERS, evidence.WORDS: limits.ALONE}
 _SWAPS = (evidence.SWAPS, evidence.SWAPS_ALONE)
 
 
