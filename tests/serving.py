@@ -1,7 +1,9 @@
 """A real server around a stand-in recognizer and voice, which hear and say what a test tells them to."""
 
+import re
 import socket
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -10,8 +12,10 @@ import uvicorn
 from factories import make_result
 
 from capl.audio.decoding import encode
-from capl.core.frames import RATE
+from capl.core.emissions import Emissions
+from capl.core.frames import HOP, RATE
 from capl.core.options import Options
+from capl.core.phones import LABELS
 from capl.pipeline import Pipeline
 from capl.voices import model_voice
 from capl.web.app import create_app
@@ -38,7 +42,10 @@ SCRIPT = Script()
 
 
 class ScriptedPipeline(Pipeline):
-    recognizer = None
+    def recognizer(self, recordings):
+        """It follows no reader."""
+        blank = np.where(np.arange(len(LABELS)), -16.0, 0) + np.zeros((len(recordings[0]) // HOP, 1))
+        return [Emissions(blank, blank, blank, blank)]
 
     def assess(self, audio, text, *, speaker=None, free=False, **_):
         SCRIPT.assessed.append(text)
@@ -81,3 +88,15 @@ def serving(app):
             SCRIPT.answer.set()
             server.should_exit = True
             thread.join()
+
+
+def metric(client, name):
+    found = re.search(rf"^{re.escape(name)} (.+)$", client.get("/metrics").text, re.M)
+    return float(found[1]) if found else 0
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -14,7 +14,7 @@ import httpx
 import numpy as np
 import pytest
 from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, ROOT
-from serving import TONE, WAV, scripted_app, serving, use_stand_ins
+from serving import TONE, WAV, metric, scripted_app, serving, use_stand_ins, wait_until
 
 from capl.audio.decoding import encode
 from capl.core.errors import CaplError, Code, PluginError
@@ -59,18 +59,6 @@ def post(client, path="/api/assess", audio=WAV, text="Turn right", headers=None,
 
 def refusal(response):
     return response.status_code, response.json()["code"]
-
-
-def metric(client, name):
-    found = re.search(rf"^{re.escape(name)} (.+)$", client.get("/metrics").text, re.M)
-    return float(found[1]) if found else 0
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.slow

@@ -31,7 +31,7 @@ _MOST_OF_A_WORD = 0.5  # of its phones; learners often drop the last ones
 _MOST_PASSED = 3  # words that are too short to be announced on their own; more were skipped
 # A silence ends a reading once it is longer than the reader's own pauses, within these bounds. The second pair is for
 # a last word that is only begun.
-_PATIENCE, _WAIT, _UNSURE_WAIT = 2, (0.6, 0.8), (0.9, 2.0)
+_PATIENCE, _WAIT, _UNSURE_WAIT = 1.5, (0.6, 0.8), (0.9, 2.0)
 
 
 @dataclass(frozen=True)

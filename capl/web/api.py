@@ -1,6 +1,7 @@
 """The JSON API, for other programs."""
 
 import inspect
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from capl.audio.decoding import encode
 from capl.core.errors import CaplError
 from capl.core.result import Assessment
 from capl.report.wording import Wording, languages
-from capl.web.caller import Caller, Choices, Field, Flag, Who
+from capl.web.caller import Audio, Caller, Choices, Field, Flag, Who
 from capl.web.refusing import Refusal
 from capl.web.service import Service
 
@@ -39,13 +40,13 @@ class Health:
 async def _refuse_unknown_fields(request: Request, who: Who) -> None:
     """A misspelt `l1` would otherwise give another language's results."""
     own = [name for name in inspect.signature(request.scope["endpoint"]).parameters if name != "who"]
-    places = (
-        ("form", await request.form(), [*own, *Choices._fields]),
-        ("address", request.query_params, Choices._fields),
-    )
-    for place, given, known in places:
-        if unknown := [name[:40] for name in given if name not in known]:
-            raise CaplError(f"unknown field {unknown[0]!r}; the {place} takes {', '.join(known)}", field=unknown[0])
+    refuse_unknown(await request.form(), [*own, *Choices._fields], "form")
+    refuse_unknown(request.query_params, Choices._fields, "address")
+
+
+def refuse_unknown(given: Iterable[str], known: Sequence[str], place: str) -> None:
+    if unknown := [name[:40] for name in given if name not in known]:
+        raise CaplError(f"unknown field {unknown[0]!r}; the {place} takes {', '.join(known)}", field=unknown[0])
 
 
 _STRICT = [Depends(_refuse_unknown_fields)]
@@ -71,19 +72,26 @@ def assess(
 ) -> Response:
     """Assess one recording of a text, or of `free` speech.
 
-    `phones` gives each written word's reference phones in ARPAbet, separated by `|`; an empty part uses the dictionary.
+    `phones` gives each written word's phones in ARPAbet or IPA, separated by `|`; an empty part uses the dictionary.
     `role` is the speaker label of a dialogue whose lines are graded.
     Free speech needs no `text`. One that is given is its mended transcript.
     """
-    by_word = [word.strip() or None for word in phones.split("|")] if phones else None
-    free = free or (who.pipeline.options.free and not text)
-    options = {"speaker": speaker or None, "phones": by_word, "role": role or None, "free": free}
-    body = who.run(_assessed, audio, text, options, is_slow=free and not text.strip())
+    body = assessment(who, audio, text, speaker, phones, role, free)
     return Response(body, media_type="application/json", headers={"Content-Language": who.say.language})
 
 
+def assessment(who: Caller, audio: Audio, text: str, speaker: str, phones: str, role: str, free: bool) -> str:
+    free = free or (who.pipeline.options.free and not text)
+    options = {"speaker": speaker or None, "phones": phones_by_word(phones), "role": role or None, "free": free}
+    return who.run(_assessed, audio, text, options, is_slow=free and not text.strip())
+
+
+def phones_by_word(phones: str) -> list[str | None] | None:
+    return [word.strip() or None for word in phones.split("|")] if phones else None
+
+
 def _assessed(who: Caller, samples: np.ndarray, text: str, options: dict) -> str:
-    return _translated(who.pipeline.assess(samples, text, **options), who.say).to_json()
+    return translated(who.pipeline.assess(samples, text, **options), who.say).to_json()
 
 
 @router.post("/script", responses=_REFUSALS, dependencies=_STRICT)
@@ -96,12 +104,12 @@ def script(who: Who, text: Field) -> ScriptCheck:
     "/say", response_class=Response, responses={200: {"content": {"audio/wav": {}}}, **_REFUSALS}, dependencies=_STRICT
 )
 def say(who: Who, text: Field, phones: Field = "", slow: Flag = False) -> Response:
-    """Speak a text in the model voice, as a WAV file. `phones` gives one word's sounds in ARPAbet."""
+    """Speak a text in the model voice, as a WAV file. `phones` gives one word's phones."""
     samples = who.speak(text, phones, slow)
     return Response(encode(samples, "wav", "pcm_s16le"), media_type="audio/wav")
 
 
-def _translated(result: Assessment, say: Wording) -> Assessment:
+def translated(result: Assessment, say: Wording) -> Assessment:
     level = result.intelligibility
     return replace(
         result,

@@ -10,11 +10,14 @@ from fastapi.staticfiles import StaticFiles
 
 from capl import __version__
 from capl.pipeline import Pipeline
-from capl.web import api, metrics, page
+from capl.web import api, azure, listening, metrics, page
 from capl.web.guard import LOCAL_HOSTS, Guard, parse_origin
 from capl.web.refusing import answer_failures
 from capl.web.runner import Runner
 from capl.web.service import Service
+
+# FastAPI would export each request, and each exception's message, wherever the environment says.
+_NO_TELEMETRY: dict = {"telemetry": dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)}
 
 
 def create_app(
@@ -32,13 +35,13 @@ def create_app(
     """
     origins = [parse_origin(origin) for origin in origins]
     # FastAPI's own docs pages load scripts from other hosts.
-    app = FastAPI(title="capl", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan)
+    app = FastAPI(title="capl", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan, **_NO_TELEMETRY)
     app.state.service, app.state.language = Service(pipeline), language
     if warm:
         app.state.service.warm_up()  # before the workers fork, so that they share it
     app.state.runner = Runner(app.state.service, workers)
     app.state.metrics = metrics.Metrics(app.state.runner)
-    for module in (api, page, metrics):
+    for module in (api, listening, azure, page, metrics):
         app.include_router(module.router)
     app.mount(page.STATIC, StaticFiles(packages=[("capl.web", "static")]))
     answer_failures(app)
@@ -49,7 +52,7 @@ def create_app(
             CORSMiddleware,
             allow_origins=origins,
             allow_methods=["GET", "POST"],
-            allow_headers=["Authorization"],
+            allow_headers=["Authorization", "Ocp-Apim-Subscription-Key", "Pronunciation-Assessment"],
             expose_headers=["Retry-After"],
         )
     return app

@@ -5,15 +5,16 @@ import re
 from collections.abc import Collection
 
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from capl.core.errors import CaplError
 from capl.web.logs import log_failure
-from capl.web.refusing import is_api, refuse
+from capl.web.refusing import is_api, is_azure, refuse
 from capl.web.runner import UNEXPECTED
 
 MAX_UPLOAD_BYTES = 100 * 2**20
+PROTOCOL = "capl"  # of a WebSocket
 LOCAL_HOSTS = ("localhost", "127.0.0.1", "[::1]")
 
 # The health check, and the empty practice page with its scripts, which is what asks for the key.
@@ -36,11 +37,13 @@ class Guard:
         self._app, self._hosts, self._origins, self._key = app, {host.lower() for host in hosts}, origins, key
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        request = Request(scope)
+        request = HTTPConnection(scope)
         if refusal := self._refusal(request):
             return await refuse(request, *refusal)(scope, receive, send)
+        if scope["type"] == "websocket":
+            return await self._app(scope, receive, send)
         try:
             return await self._app(scope, _limited(receive), send)
         except Exception as error:
@@ -48,7 +51,7 @@ class Guard:
             log_failure(error)
             return await refuse(request, CaplError(UNEXPECTED, "unexpected"))(scope, receive, send)
 
-    def _refusal(self, request: Request) -> tuple[CaplError, int] | None:
+    def _refusal(self, request: HTTPConnection) -> tuple[CaplError, int] | None:
         headers = request.headers
         host = headers.get("host", "").lower()
         name, _, port = host.rpartition(":")
@@ -60,22 +63,28 @@ class Guard:
             return CaplError(
                 "requests from other sites are refused, unless --allow-origin names them", "forbidden"
             ), 403
-        if not self._has_key(request):
+        keys = _given_keys(request)
+        if not (_OPEN_PATHS.fullmatch(request.scope["path"]) or self._takes(keys)):
             message = "this server needs its key: send the header 'Authorization: Bearer KEY'"
-            return CaplError(message, "forbidden"), 401
+            return CaplError(message, "forbidden"), 403 if is_azure(request) and not keys else 401
         length = headers.get("content-length", "")
         if length.isdigit() and int(length) > MAX_UPLOAD_BYTES:
-            return CaplError(_too_large(), "upload_too_large"), 413
+            return CaplError(too_large(), "upload_too_large"), 413
         return None
 
-    def _has_key(self, request: Request) -> bool:
-        if self._key is None or _OPEN_PATHS.fullmatch(request.scope["path"]):
-            return True
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), self._key.encode())
+    def _takes(self, keys: Collection[bytes]) -> bool:
+        return self._key is None or any(hmac.compare_digest(key, self._key.encode()) for key in keys)
 
 
-def _too_large() -> str:
+def _given_keys(request: HTTPConnection) -> list[bytes]:
+    """A browser can put no header on a WebSocket, so it offers the key, in hexadecimal, as a second subprotocol."""
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    headers = [bearer * (scheme.lower() == "bearer"), request.headers.get("ocp-apim-subscription-key", "")]
+    offered = re.findall(r"\bkey\.((?:[0-9a-f]{2})+)", request.headers.get("sec-websocket-protocol", ""))
+    return [*(key.strip().encode() for key in headers if key), *map(bytes.fromhex, offered[:1])]
+
+
+def too_large() -> str:
     return f"the upload is larger than the limit of {MAX_UPLOAD_BYTES // 2**20} MB"
 
 
@@ -88,7 +97,7 @@ def _limited(receive: Receive) -> Receive:
         message = await receive()
         received += len(message.get("body", b""))
         if received > MAX_UPLOAD_BYTES:
-            raise HTTPException(413, _too_large())  # FastAPI takes any other exception for a malformed form
+            raise HTTPException(413, too_large())  # FastAPI takes any other exception for a malformed form
         return message
 
     return counting

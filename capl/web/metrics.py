@@ -28,6 +28,7 @@ class Metrics:
         for lane in LANES:
             waiting.labels(lane).set_function(runner.queue.waiting[lane].__len__)
             running.labels(lane).set_function(lambda lane=lane: runner.queue.running[lane])  # type: ignore[misc]
+        Gauge("capl_listening", "Readers being followed", registry=own).set_function(lambda: runner.listening)
         own.register(self)
 
     def collect(self) -> list[CounterMetricFamily]:
@@ -44,7 +45,7 @@ class Measured:
         arrived = time.monotonic()
 
         async def counted(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            if message["type"].endswith("http.response.start"):  # also of a WebSocket that is refused
                 route = getattr(scope.get("route"), "path", "other")
                 self._metrics.requests.labels(route, message["status"]).inc()
                 self._metrics.seconds.labels(route).observe(time.monotonic() - arrived)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, UploadFile
 from fastapi.responses import HTMLResponse
 
 from capl import __version__
-from capl.core.errors import CaplError
+from capl.core.options import accent_code
 from capl.packs.pack import OTHER, Pack
 from capl.practice import history
 from capl.practice.dialogue import Dialogue, dialogue_of
@@ -18,7 +18,7 @@ from capl.report.pages import learner_page, make_take
 from capl.report.refusals import refusal_text
 from capl.report.script import script_page
 from capl.report.wording import ENGLISH, Wording, languages
-from capl.text.words import read_words, spoken_length
+from capl.text.words import read_words
 from capl.web import guard, practising
 from capl.web.caller import Caller, Field, Flag, Who
 from capl.web.rendering import render
@@ -30,7 +30,6 @@ router.include_router(practising.router)
 STATIC = f"/static/{__version__}"  # so that no browser mixes two releases' scripts
 mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and browsers refuse such a module
 
-_MOST_WORDS = 3 * MAX_SECONDS  # what a quick reader can say in the longest recording
 _QUESTIONS = (
     "What do you usually do at the weekend?",
     "Describe the town that you grew up in.",
@@ -56,7 +55,7 @@ def _language_name(pack: Pack, code: str) -> str:
 def setup(request: Request, l1: str = "", accent: str = "", lang: str = "") -> dict[str, Any]:
     """All that the page needs to show itself for one first language and accent, in one language."""
     service: Service = request.app.state.service
-    accents = service.accents
+    accents, l1, accent = service.accents, service.l1_code(l1), accent_code(accent)
     pipeline = service.pipeline(l1 if l1 in service.packs else "", accent if accent in accents else "")
     pack, own_accent = pipeline.pack, pipeline.options.accent
     say = service.wording(pack.l1, [lang, request.app.state.language or "", *_browser_languages(request)], own_accent)
@@ -98,8 +97,7 @@ def docs(request: Request) -> HTMLResponse:
 @router.post("/page/text")
 def check_text(who: Who, text: Field) -> dict[str, Any]:
     """Refuses a text before the learner has read it aloud for nothing."""
-    if spoken_length(read_words(text, who.pipeline.dictionary)) > _MOST_WORDS:
-        raise CaplError(f"the text has more than {_MOST_WORDS} words", "text_too_long")
+    who.check_length(text)
     return {}
 
 

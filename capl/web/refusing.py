@@ -6,14 +6,15 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from capl.core.errors import CaplError, Code
 from capl.report.refusals import refusal_text
 from capl.web.caller import choices
 from capl.web.logs import log
 
-_STATUS = {"busy": 503, "setup": 503, "upload_too_large": 413, "forbidden": 403, "unexpected": 500}
+AZURE_PATH = "/speech/recognition/conversation/cognitiveservices/v1"
+STATUS = {"busy": 503, "setup": 503, "upload_too_large": 413, "forbidden": 403, "unexpected": 500}
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Refusal:
     details: dict[str, str | float]
 
 
-def refuse(request: Request, error: CaplError, status: int | None = None) -> Response:
+def refusal_of(request: HTTPConnection, error: CaplError) -> Refusal:
+    """It is also counted."""
     l1, _, language = choices(request)
     detail = str(error)
     if language:
@@ -33,13 +35,23 @@ def refuse(request: Request, error: CaplError, status: int | None = None) -> Res
     if error.code == "setup":
         log.warning("%s", error)
     request.app.state.metrics.refusals.labels(error.code).inc()
+    return Refusal(detail, error.code, error.details)
+
+
+def refuse(request: HTTPConnection, error: CaplError, status: int | None = None) -> Response:
+    status = status or STATUS.get(error.code, 422)
+    if is_azure(request):
+        status = 429 if error.code == "busy" else 400 if status == 422 else status
     headers = {"Retry-After": "5"} if error.code == "busy" else {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    refusal = Refusal(detail, error.code, error.details)
-    return JSONResponse(asdict(refusal), status or _STATUS.get(error.code, 422), headers)
+    return JSONResponse(asdict(refusal_of(request, error)), status, headers)
 
 
-def is_api(request: Request) -> bool:
-    return request.scope["path"].startswith("/api/") or request.scope["path"] == "/openapi.json"
+def is_azure(request: HTTPConnection) -> bool:
+    return request.scope["path"] == AZURE_PATH
+
+
+def is_api(request: HTTPConnection) -> bool:
+    return request.scope["path"].startswith("/api/") or request.scope["path"] in ("/openapi.json", AZURE_PATH)
 
 
 def answer_failures(app: FastAPI) -> None:

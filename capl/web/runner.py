@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from anyio import CapacityLimiter
+
 from capl.core.errors import CaplError
 from capl.core.options import Options
 from capl.core.workers import CAN_FORK, WorkerDied, Workers
@@ -18,6 +20,7 @@ T = TypeVar("T")
 
 MAX_WAITING = 24  # in each lane, for each worker
 MAX_WAITING_FOR_VOICE = 12
+MAX_LISTENING = 12  # readers that are followed at once, for each worker
 UNEXPECTED = "something went wrong inside capl; the server's log has the cause"
 
 _worker_service: Service | None = None
@@ -30,6 +33,8 @@ class Runner:
         self._service = service
         self.queue = Queue(max(1, workers), MAX_WAITING * max(1, workers))
         self.voice_queue = Queue(1, MAX_WAITING_FOR_VOICE)  # its own, so that no verdict waits for the voice
+        self.listening, self.most_listening = 0, MAX_LISTENING * max(1, workers)
+        self.followers = CapacityLimiter(max(1, workers))  # their steps take milliseconds, in the server's own threads
         self.workers = _start_workers(service, workers + 1) if workers else Workers(0)  # the queue runs one more
 
     @property
