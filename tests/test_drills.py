@@ -1,11 +1,12 @@
 import json
 import random
+import re
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 from conftest import ROOT
-from factories import deaf_pipeline
+from factories import deaf_pipeline, make_result
 from serving import result_of
 
 from capl.core.result import Span
@@ -14,7 +15,7 @@ from capl.packs.pack import STRESS, load_pack
 from capl.packs.pairs import minimal_pairs, practice_words
 from capl.packs.sites import SiteFinder
 from capl.packs.sound_change import SoundChange, main_changes
-from capl.practice.drills import ROUNDS, Drills, UnfitWords
+from capl.practice.drills import ROUNDS, Drills, Focus, UnfitWords
 from capl.practice.exercises import retries
 from capl.practice.history import needs, read_kept, to_keep
 from capl.practice.verdicts import judge
@@ -180,6 +181,35 @@ def test_a_sentence_is_not_better_for_leaving_the_word_out():
     assert [own.verdict for own in outcome_of(sentence, {"very": ""}).findings] == ["gone", "unclear"]
     outcome = outcome_of(sentence, {"very": "B EH R IY", "see": "SH IY"})
     assert (outcome.verdict, [own.word for own in outcome.others]) == ("still", ["see"])
+
+
+def test_a_weak_form_decides_no_verdict_in_a_sentence():
+    pipeline = deaf_pipeline()
+    exercise = Drills.of(pipeline).exercise(Focus("ja.a-merger"), "Look at that cat.")
+    assert [exercise.text[at] for at in exercise.marked] == ["a"] and exercise.marked == (14,)
+
+    [sentence] = retries_of("Look at that cat.", {"at": "AA T", "cat": "K AA T"})[1]
+    assert len(sentence.targets) == 2
+    assert outcome_of(sentence, {"at": "AH T"}).verdict == "gone"
+    assert outcome_of(sentence, {"at": "AH T", "cat": "K AA T"}).verdict == "still"
+
+
+@pytest.mark.parametrize("l1", ["ja", "es"])
+def test_a_drills_sentence_can_be_judged_in_every_weak_form(l1):
+    pipeline = deaf_pipeline(l1)
+    for error in pipeline.pack.errors:
+        exercise = Drills.of(pipeline).make(error.type, [], random.Random(1)).exercises[-1]
+        words = read_words(exercise.text, pipeline.dictionary)
+        rarest = {at: " ".join(word.readings[0][0][-1].phones) for at, word in enumerate(words)}
+        outcome = judge(exercise, make_result(exercise.text, rarest, l1), Wording(pipeline.pack))
+        assert [own.verdict for own in outcome.findings] == ["gone"] * len(exercise.targets), exercise.text
+
+
+def test_british_drills_have_no_american_vowels():
+    pipeline = deaf_pipeline().for_pack(accent="gb")
+    drills = Drills(pipeline.pack, pipeline.finder, pipeline.dictionary)
+    made = [drills.make(name, ["thirty", "person"], random.Random(0)) for name in (STRESS, "ja.er-a", "ja.spelled-o")]
+    assert not re.search("[ɚɝɛ]|oʊ", " ".join(sound.ipa for own in made for pair in own.pairs for sound in pair))
 
 
 def test_a_contraction_that_was_read_in_full_is_still_one_word():

@@ -51,7 +51,7 @@ def test_a_format_gives_text_or_bytes(tmp_path, run):
     with pytest.raises(capl.PluginError, match="format none failed"):
         loaded["none"].render(result)
     finished = run("assess", "unread.wav", "--text", "hi", "--plugin", file, "--format", "row")
-    assert finished.code == 2 and "textgrid, raw, none" in finished.err
+    assert finished.code == 2 and "textgrid, azure, raw, none" in finished.err
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,6 @@ def test_the_whole_loop(monkeypatch, tmp_path):
         page.wait_for("$('#lang').value === 'ja' && $('#report').textContent.includes('R と L の混同')")
 
         page.visit(f"{address}/#drills")
-        page.wait_for("$('.history tbody td:last-child')?.textContent === '0 / 1'")
+        page.wait_for("$('.history:not(#levels *) tbody td:last-child')?.textContent === '0 / 1'")
         assert page.evaluate("$('#text').value") == "Turn right at the light."
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

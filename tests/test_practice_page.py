@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import date, timedelta
+from itertools import count
 
 import numpy as np
 import pytest
@@ -18,7 +19,23 @@ pytestmark = pytest.mark.slow
 
 TEXT = "Turn right at the light. The road is very long."
 MISREAD = {"right": "L AY T", "road": "L OW D"}
+RECORDINGS = count(100)
+COUNTS = "[data-history='ja.r-l'] tbody tr:not(.rate) td"
 MARKUP = "<img src=x onerror=alert(1)>"
+
+# Safari's audio session, which tells each type that it is given, and whether a tap itself started the sound.
+SAFARI = """() => {
+  window.sessions = [];
+  navigator.audioSession = {
+    get type() { return sessions.at(-1) ?? "auto"; },
+    set type(type) { if (type !== this.type) sessions.push(type); },
+  };
+  const decode = AudioContext.prototype.decodeAudioData;
+  AudioContext.prototype.decodeAudioData = function (data) {
+    window.soundInTap ??= window.event?.type === "click";
+    return decode.call(this, data);
+  };
+}"""
 
 expect.set_options(timeout=60_000)
 
@@ -53,7 +70,9 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
-def upload(page):
+def upload(page, number=None):
+    """Each is another recording, unless its `number` is given."""
+    audio = WAV[:-2] + (next(RECORDINGS) if number is None else number).to_bytes(2)
     page.evaluate(
         """(bytes) => {
           const [input, files] = [document.querySelector("#upload"), new DataTransfer()];
@@ -61,7 +80,7 @@ def upload(page):
           input.files = files.files;
           input.dispatchEvent(new Event("change"));
         }""",
-        WAV.decode("latin-1"),
+        audio.decode("latin-1"),
     )
 
 
@@ -155,7 +174,7 @@ def test_a_drill_and_its_progress_across_visits(page, script, monkeypatch):
 
     press(page, "Drills and progress")
     page.reload()
-    counts = page.locator("[data-history='ja.r-l'] tbody td")
+    counts = page.locator(COUNTS)
     expect(counts).to_have_text([re.compile(r"^2 / \d"), re.compile(r"\d / 4"), "1 / 2"])
     expect(page.locator("[data-planned='ja.r-l']")).to_contain_text("Done today")
     assert fits_the_phone(page)
@@ -420,6 +439,7 @@ def test_a_skipped_word_a_homograph_and_the_pitch_of_a_sentence(page, script, mo
 def test_the_page_speaks_the_other_role(page, script, monkeypatch):
     roles, assess = [], ScriptedPipeline.assess
     monkeypatch.setattr(ScriptedPipeline, "assess", lambda *given, role, **_: roles.append(role) or assess(*given))
+    page.evaluate(SAFARI)
     page.fill("#text", "Ken: Turn right.\nMia: Is it far?\nKen: No (smiles), it is near.\nMia: Thank you.")
     page.select_option("#role", "Mia")
     start_recording(page)
@@ -432,6 +452,11 @@ def test_the_page_speaks_the_other_role(page, script, monkeypatch):
     press(page, "Stop")
     expect(page.locator("#report .text")).to_be_visible()
     assert roles == ["Mia"] and live_microphones(page) == 0
+    assert page.evaluate("sessions") == ["play-and-record", "auto"] and page.evaluate("soundInTap")
+
+    page.locator("button.word", has_text="far").click()
+    press(page, "Retry this sentence")
+    expect(page.locator("#step .prompt")).to_have_text("Is it far?")
 
 
 def test_the_key_is_asked_for_once(browser, script):
@@ -471,4 +496,134 @@ def test_free_speech_has_a_question_and_a_transcript_that_can_be_mended(page, sc
     press(page, "Read aloud")
     expect(page.locator("#report")).to_be_hidden()
     press(page, "Drills and progress")
-    expect(page.locator("[data-history='ja.r-l'] tbody td")).to_have_text(["–", "1 / 2", "–", "–"])
+    expect(page.locator(COUNTS)).to_have_text(["–", "1 / 2", "–", "–"])
+
+
+def progress(page):
+    return page.evaluate("JSON.parse(localStorage['capl.1.progress'])")
+
+
+def counts_of(page, kind, accent="us"):
+    return [row.get(kind) for row in progress(page)["days"] if (row["type"], row.get("accent")) == ("ja.r-l", accent)]
+
+
+def test_only_a_drill_that_was_spoken_in_is_done(page, script):
+    page.evaluate(
+        """() => localStorage["capl.1.progress"] = JSON.stringify({ priorities: {}, days: [
+          { day: "2020-01-01", type: "ja.r-l", model: "m", said: [4, 4] }] })"""
+    )
+    get_report(page).click()
+    press(page, "Retry this word")
+    for number in (1, 1, 2, 3, 4):
+        with page.expect_response("**/page/attempt*"):
+            upload(page, number)
+        expect(page.locator("#verdict h2")).to_be_visible()
+    assert counts_of(page, "said")[-1] == [4, 4]  # one file was sent twice
+    press(page, "Done")
+    press(page, "Drills and progress")
+    item = page.locator("[data-planned='ja.r-l']")
+    for spoken in (0, 3):
+        expect(item).to_contain_text("It went wrong last time")
+        item.get_by_role("button").click()
+        for _ in range(4):
+            page.locator(".choice[aria-disabled=false]").first.click()
+            press(page, "Next")
+        for _ in range(spoken):
+            upload(page)
+            expect(page.locator("#verdict h2")).to_be_visible()
+            press(page, "Next")
+        if not spoken:
+            for _ in range(5):
+                press(page, "Skip")
+        page.click("#leave")
+    expect(item).to_contain_text("Done today")
+
+
+def test_a_recording_counts_once_and_its_report_and_level_outlive_a_reload(page, script):
+    page.fill("#text", f"{TEXT} " * 12)
+    for _ in range(2):
+        with page.expect_response("**/page/priorities*"):
+            upload(page, 1)
+    wait_for_priorities(page, readings=1)
+    assert counts_of(page, "read") == [[24, 60]]
+    level = page.locator("#report .big").first.inner_text()
+
+    page.evaluate(
+        """() => { for (const name of ["capl.1.progress", "capl.1.readings"])
+          localStorage[name] = localStorage[name].replaceAll(/"day":"[-0-9]+"/g, '"day":"2020-01-02"'); }"""
+    )
+    page.reload()
+    expect(page.locator("#report")).to_contain_text("Jan 2 · This is your last report")
+    expect(page.locator("#report .big").first).to_have_text(level)
+    page.locator("button.word", has_text="right").first.click()
+    expect(page.locator(".detail")).to_contain_text("/ɹ/ said as /l/")
+    expect(page.get_by_role("button", name="Your voice")).to_have_count(0)
+    assert "data:audio" not in page.evaluate("JSON.stringify(localStorage)")
+
+    script.said = {}
+    upload(page)
+    wait_for_priorities(page, readings=2)
+    press(page, "Drills and progress")
+    expect(page.locator("#levels tbody tr")).to_have_count(2)
+    expect(page.locator("#levels tbody td").first).to_have_text(level.split()[0])
+    expect(page.locator("#levels")).to_contain_text(re.compile("(Higher than on|No clear change since) Jan 2"))
+    before, after = (int(own[:-1]) for own in page.locator("[data-history='ja.r-l'] .rate th").all_inner_texts())
+    assert before > 20 > after
+
+
+def test_mending_under_another_accent_spares_other_answers(page, script):
+    script.transcript = "Turn right here."
+    press(page, "Speak freely")
+    page.select_option("#accent", "gb")
+    expect(page.locator("#accent")).to_have_value("gb")
+    upload(page)
+    wait_for_priorities(page, readings=1, course="ja gb")
+    [first] = counts_of(page, "free", "gb")
+    page.select_option("#accent", "us")
+    wait_for_priorities(page, readings=1)
+    upload(page)
+    wait_for_priorities(page, readings=2)
+    page.select_option("#accent", "gb")
+    wait_for_priorities(page, readings=2, course="ja gb")
+    page.fill("#transcript", "Turn now.")
+    with page.expect_response("**/page/priorities*"):
+        press(page, "Assess with these words")
+    assert counts_of(page, "free", "gb") == [first] and first[0] == 1
+
+
+# The pieces of text that run over their cell, or that are broken over two lines where there is no space.
+BROKEN = """() => [...document.querySelectorAll("nav button, .history th, .history td")].filter((cell) => {
+  const range = new Range();
+  range.selectNodeContents(cell.querySelector("span") ?? cell);
+  const lines = new Set([...range.getClientRects()].map(({ top }) => top)).size;
+  const isPlain = !cell.querySelector("div, small");
+  return cell.scrollWidth > cell.clientWidth || (isPlain && lines > cell.textContent.split(" ").length);
+}).map((cell) => cell.textContent)"""
+
+
+def test_tabs_and_tables_fit_narrow_phones_and_a_missing_extra_is_named(browser, address, script, monkeypatch):
+    monkeypatch.setattr("capl.web.page.find_spec", lambda module: None)
+    counts = dict.fromkeys(("read", "free", "heard", "said"), [12, 104])
+    days = [{"day": "2020-12-28", "type": "ja.r-l", "model": "m", "rate": [0.3, 0.2, 0.4], **counts}]
+    with phone_page(browser, address) as page:
+        press(page, "Speak freely")
+        expect(page.locator("#no-free")).to_contain_text('pip install ".[free]"')
+        expect(page.locator("#record")).to_be_hidden()
+        page.evaluate("(days) => localStorage['capl.1.progress'] = JSON.stringify({ days })", days)
+        for language in ("en", "ja"):
+            page.goto(f"/?lang={language}#drills")
+            page.wait_for_selector(".history")
+            for width in (320, 390):
+                page.set_viewport_size({"width": width, "height": 700})
+                assert page.evaluate(BROKEN) == [] and page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_weak_form_does_not_spoil_a_sentence(page, script):
+    script.said = {"that": "DH EH T", "cat": "K AA T"}
+    page.fill("#text", "Look at that cat.")
+    upload(page)
+    page.locator("button.word", has_text="cat").click()
+    press(page, "Retry this sentence")
+    script.said = {"at": "AH T", "that": "DH AH T"}
+    upload(page)
+    expect(page.locator("#verdict h2")).to_have_text("The error is gone")

@@ -19,7 +19,9 @@ def assess(
     speaker: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     role: opt.Role = None,
     free: opt.Free = False,
-    format: Annotated[str, typer.Option(metavar="NAME", help="text, json, html, textgrid, or a plugin's.")] = "text",
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="text, json, html, textgrid, azure, or a plugin's.")
+    ] = "text",
     output: opt.OutputFile = None,
     lang: opt.Language = "en",
     voice: Annotated[

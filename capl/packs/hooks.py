@@ -12,6 +12,7 @@ from types import ModuleType
 
 import pluggy
 
+from capl.core.azure import azure_text
 from capl.core.errors import CaplError, PluginError, did_you_mean
 from capl.core.files import digest, file_digest
 from capl.core.options import DEFAULT_ACCENT, accent_code
@@ -92,6 +93,7 @@ class Plugins:
         self._sources: dict[str, list[Path]] = {}
         self.origins |= {f"accent {code}": _BUILT_IN for code in self.accents}
         self._add_pack(neutral_pack(), _BUILT_IN)
+        self._add_format(OutputFormat("azure", ".json", azure_text), _BUILT_IN)
         manager = pluggy.PluginManager("capl")
         manager.add_hookspecs(_Hooks)
         for entry in sorted(entry_points(group="capl"), key=lambda entry: entry.value):

@@ -1,12 +1,15 @@
-"""A dialogue's turns, so that the page can speak the lines that are not the learner's."""
+"""A text as the page shows it during a reading: its words, and a dialogue's turns for the page to speak."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
 
 from capl.alignment.roles import in_role, line_labels, roles_of
-from capl.report.running import running_text
+from capl.report.running import Piece, running_text
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
+
+Shown = tuple[int, str, str, str]  # a word's index, what stands before it, the word, and what follows
 
 
 @dataclass(frozen=True)
@@ -14,12 +17,17 @@ class Turn:
     label: str
     text: str  # without its label and stage directions
     roles: tuple[str, ...]  # those who say it
+    words: tuple[Shown, ...]
 
 
 @dataclass(frozen=True)
 class Dialogue:
     roles: tuple[str, ...] = ()
     turns: tuple[Turn, ...] = ()
+
+
+def shown_words(pieces: Iterable[Piece]) -> tuple[Shown, ...]:
+    return tuple((piece.index, piece.before, piece.word.text, piece.after + piece.gap) for piece in pieces)
 
 
 def dialogue_of(text: str, dictionary: Dictionary) -> Dialogue:
@@ -32,9 +40,7 @@ def dialogue_of(text: str, dictionary: Dictionary) -> Dialogue:
     spoken = [piece for piece in running_text(text, words) if labels[piece.index] and not words[piece.index].optional]
     turns = []
     for label, group in groupby(spoken, lambda piece: labels[piece.index] or ""):
-        pieces = list(group)
-        line = "".join(piece.before + piece.word.text + piece.after + piece.gap for piece in pieces)
-        turns.append(
-            Turn(label, " ".join(line.split()), tuple(role for role in roles if speaks[role][pieces[0].index]))
-        )
+        shown = shown_words(group)
+        line = " ".join("".join("".join(own[1:]) for own in shown).split())
+        turns.append(Turn(label, line, tuple(role for role in roles if speaks[role][shown[0][0]]), shown))
     return Dialogue(tuple(roles), tuple(turns))

@@ -11,7 +11,7 @@ from typing import Self
 
 from capl.core.errors import CaplError, did_you_mean
 from capl.models.storage import read_json, write_json
-from capl.packs.context import usual_forms
+from capl.packs.context import forms_in_context
 from capl.packs.pack import STRESS, Pack
 from capl.packs.pairs import minimal_pairs, practice_lines, practice_words
 from capl.packs.rules import Variant
@@ -43,6 +43,7 @@ class Sound:
 
 
 Contrast = tuple[Sound, Sound]  # a word, and what the error turns it into
+_Forms = list[tuple[Word, tuple[Form, ...]]]  # each word of a text with its right forms, the usual one first
 
 
 @dataclass(frozen=True)
@@ -139,12 +140,12 @@ class Drills:
     def exercise(self, focus: Focus, text: str) -> Exercise:
         return _exercise(focus, text, self._forms_in(text))
 
-    def _forms_in(self, text: str) -> list[tuple[Word, Form]]:
+    def _forms_in(self, text: str) -> _Forms:
         words = read_words(text, self._dictionary)
-        return [(word, forms[0]) for word, forms in zip(words, usual_forms(words, self._finder), strict=True)]
+        return [(word, forms_in_context(words, index, 0, self._finder)[0]) for index, word in enumerate(words)]
 
     @cached_property
-    def _practice_sentences(self) -> dict[str, list[tuple[Word, Form]]]:
+    def _practice_sentences(self) -> dict[str, _Forms]:
         return {text: self._forms_in(text) for text in practice_lines("sentences")}
 
     def _forms(self, word: str) -> tuple[Form, ...]:
@@ -203,17 +204,25 @@ class Drills:
         return fitting[:_CHOICES]
 
 
-def _exercise(focus: Focus, text: str, forms: Iterable[tuple[Word, Form]]) -> Exercise:
+def _exercise(focus: Focus, text: str, forms: _Forms) -> Exercise:
+    """A target is a sound that the word has however it is rightly said, so never the vowel of "at"."""
     targets: list[Target] = []
     marked: list[int] = []
-    for word, form in forms:
-        for place in focus.places(form):
+    for word, (form, *others) in forms:
+        for place in (own for own in focus.places(form) if all(_has_too(other, form, own, focus) for other in others)):
             change = SoundChange.in_word(form.pronunciation, place)
             drawn = None if focus.type == STRESS else change
             targets.append(Target(word.offset, focus.type, place.phone, change.expected or None, drawn))
             span = letter_spans(word.text, [form.pronunciation])[place.phone]
             marked += (word.offset + at for at in letters(*span))
     return Exercise(text, tuple(targets), tuple(marked))
+
+
+def _has_too(other: Form, form: Form, place: Variant, focus: Focus) -> bool:
+    """An earlier sound that comes or goes may shift it by one."""
+    sound = form.pronunciation.phones[place.start : place.end]
+    nearby = (own for own in focus.places(other) if abs(own.start - place.start) < 2)
+    return any(other.pronunciation.phones[own.start : own.end] == sound for own in nearby)
 
 
 def _with_stress_moved(word: Pronunciation, accent: Accent) -> Pronunciation:

@@ -41,6 +41,7 @@ class Exercise:
 class Retries:
     word: Exercise
     sentence: int  # an index into the report's sentences
+    is_in_sentence: bool  # a speaker's label or a stage direction is not said again with it
 
 
 def retries(result: Assessment, words: Sequence[Word]) -> tuple[list[Retries], list[Exercise]]:
@@ -49,10 +50,12 @@ def retries(result: Assessment, words: Sequence[Word]) -> tuple[list[Retries], l
     sentences: list[Exercise] = []
     for _, group in groupby(running_text(result.text, result.words), lambda piece: words[piece.index].sentence):
         pieces = list(group)
+        line = [piece for piece in pieces if not words[piece.index].optional and piece.word.status != "unspoken"]
         for piece in pieces:
             alone = _exercise([replace(piece, before="", after="")], result.accent)
-            for_words.append(Retries(replace(alone, phones=_strong_form(piece.word)), len(sentences)))
-        sentences.append(_exercise(pieces, result.accent))
+            alone = replace(alone, phones=_strong_form(piece.word))
+            for_words.append(Retries(alone, len(sentences), piece in line))
+        sentences.append(_exercise(line or pieces, result.accent))
     return for_words, sentences
 
 

@@ -26,7 +26,7 @@ class Finding:
 @dataclass(frozen=True)
 class Outcome:
     verdict: Verdict
-    findings: tuple[Finding, ...]  # one for each target
+    findings: tuple[Finding, ...]  # one for each target that the reading has
     others: tuple[Finding, ...]  # errors elsewhere, which do not change the verdict
 
 
@@ -40,6 +40,9 @@ def judge(exercise: Exercise, result: Assessment | None, say: Wording) -> Outcom
     findings, judged = [], set()
     for target in exercise.targets:
         word = words.get(target.offset)
+        # A sentence may rightly give a word its weak form. Alone, a word has no such excuse.
+        if word and len(words) > 1 and _is_recognisable(word) and not _can_be_judged(target, word):
+            continue
         errors = _errors_at(target, word) if word else []
         findings.append(_finding(target, word, errors, say) if word else _not_heard(target.type, exercise.text, say))
         judged |= {(target.offset, error) for error in errors}
@@ -83,12 +86,17 @@ def _finding(target: Target, word: WordResult, errors: Sequence[SiteResult], say
         return _not_judged(target.type, word, say)
     if target.type is None:
         return found("gone", say("This word was heard."))
-    has_stress = any(site.type == STRESS for site in word.sites)
-    if not (has_stress if target.type == STRESS else _place(target, word) is not None):
+    if not _can_be_judged(target, word):
         return found("unclear", say("The word was said in another way, so this sound was not judged."))
     if not errors:
         return found("gone", _right(target, word, say))
     return _marked(target.type, max(errors, key=lambda error: error.probability), word, say)
+
+
+def _can_be_judged(target: Target, word: WordResult) -> bool:
+    if target.type == STRESS:
+        return any(site.type == STRESS for site in word.sites)
+    return _place(target, word) is not None
 
 
 def _marked(error_type: str, error: SiteResult, word: WordResult, say: Wording) -> Finding:

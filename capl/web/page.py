@@ -1,6 +1,8 @@
 """The practice page, and the routes that only it uses. The page holds all state; the server keeps none."""
 
 import mimetypes
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,18 @@ from fastapi import APIRouter, Request, UploadFile
 from fastapi.responses import HTMLResponse
 
 from capl import __version__
+from capl.core.errors import CaplError
+from capl.core.files import digest
 from capl.core.options import accent_code
+from capl.core.result import Assessment
 from capl.packs.pack import OTHER, Pack
 from capl.practice import history
-from capl.practice.dialogue import Dialogue, dialogue_of
+from capl.practice.dialogue import Dialogue, dialogue_of, shown_words
 from capl.practice.exercises import retries
 from capl.practice.melody import melodies
 from capl.report.pages import learner_page, make_take
 from capl.report.refusals import refusal_text
+from capl.report.running import running_text
 from capl.report.script import script_page
 from capl.report.wording import ENGLISH, Wording, languages
 from capl.text.words import read_words
@@ -74,6 +80,7 @@ def setup(request: Request, l1: str = "", accent: str = "", lang: str = "") -> d
         "errors": [{"type": name, **pack.wording(name, say.language)} for name in drilled],
         "wording": dict(pack.interface.get(say.language, {})),
         "model": pipeline.folder.recognizer,
+        "canTranscribe": bool(find_spec("transformers")),
         "maxSeconds": MAX_SECONDS,
         "maxBytes": guard.MAX_UPLOAD_BYTES,
         "tooLarge": refusal_text(say, "upload_too_large", {}, ""),
@@ -98,7 +105,7 @@ def docs(request: Request) -> HTMLResponse:
 def check_text(who: Who, text: Field) -> dict[str, Any]:
     """Refuses a text before the learner has read it aloud for nothing."""
     who.check_length(text)
-    return {}
+    return {"words": shown_words(running_text(text, read_words(text, who.pipeline.dictionary)))}
 
 
 @router.get("/page/key")
@@ -109,7 +116,7 @@ def check_key() -> dict[str, Any]:
 
 @router.post("/page/dialogue")
 def dialogue(who: Who, text: Field) -> Dialogue:
-    check_text(who, text)
+    who.check_length(text)
     return dialogue_of(text, who.pipeline.dictionary)
 
 
@@ -121,18 +128,28 @@ def report(
 
 
 def _report(who: Caller, samples: np.ndarray, text: str, speaker: str, role: str, free: bool) -> dict[str, Any]:
-    pipeline = who.pipeline
-    result = pipeline.assess(samples, text, speaker=speaker or None, role=role or None, free=free)
+    result = who.pipeline.assess(samples, text, speaker=speaker or None, role=role or None, free=free)
+    reading = history.to_keep(replace(result, id=digest(samples.tobytes())))  # so that no recording counts twice
+    return _shown(who, result, samples) | {"melodies": melodies(result, samples), "reading": reading}
+
+
+@router.post("/page/kept")
+def kept_report(who: Who, readings: UploadFile, speaker: Field = "") -> dict[str, Any]:
+    """The report on the first of the readings that the browser has kept. Its recording is gone."""
+    if not (results := history.read_kept(readings.file.read(history.MAX_BYTES))):
+        raise CaplError("there is no earlier reading")
+    return _shown(who, replace(results[0], id=None, speaker=speaker or None), None) | {"melodies": []}
+
+
+def _shown(who: Caller, result: Assessment, samples: np.ndarray | None) -> dict[str, Any]:
+    pipeline, takes = who.pipeline, [make_take(result, samples)]
     words, sentences = retries(result, read_words(result.text, pipeline.dictionary))
     return {
-        "html": learner_page([make_take(result, samples)], pipeline.diagnoser, who.say, "report.html"),
+        "html": learner_page(takes, pipeline.diagnoser, who.say, "report.html", audio_left_out=True),
         "text": result.text,
         "words": words,
         "sentences": sentences,
-        "melodies": melodies(result, samples),
-        "rates": result.error_rates,
         "priorities": history.needs([result], pipeline),
-        "reading": history.to_keep(result),
     }
 
 

@@ -11,7 +11,9 @@ from pydantic import Json
 
 from capl.audio.decoding import encode
 from capl.core.errors import CaplError
+from capl.core.files import digest
 from capl.core.result import Assessment
+from capl.core.summary import Level
 from capl.packs.sound_change import SoundChange
 from capl.practice import history
 from capl.practice.drills import Drill
@@ -30,8 +32,16 @@ _MOST_OWN_WORDS, _MOST_CHANGES = 20, 5
 
 
 @router.post("/priorities")
-def priorities(who: Who, readings: UploadFile) -> list[history.Need]:
-    return history.needs(history.read_kept(readings.file.read(history.MAX_BYTES)), who.pipeline)
+def priorities(
+    who: Who,
+    readings: UploadFile,
+    of_the_day: Annotated[Json[list[int]], Form()],
+    earlier: Annotated[Json[Level | None], Form()],
+) -> dict[str, Any]:
+    """`of_the_day` are indices into the readings, and `earlier` is the level to compare theirs with."""
+    results = history.read_kept(readings.file.read(history.MAX_BYTES))
+    day = history.standing([own for at, own in enumerate(results) if at in of_the_day], earlier, who.pipeline)
+    return {"needs": history.needs(results, who.pipeline), "day": day}
 
 
 @router.post("/drill")
@@ -48,6 +58,7 @@ def _attempt(who: Caller, samples: np.ndarray, exercise: Exercise) -> dict[str, 
     result = _assess(who, samples, exercise)
     timed = [word for word in result.words if word.start is not None] if result else []
     return {
+        "id": digest(samples.tobytes()),
         "outcome": judge(exercise, result, who.say),
         "src": "data:audio/flac;base64," + base64.b64encode(encode(samples, "flac", "flac")).decode(),
         "start": timed[0].start if timed else 0,

@@ -16,9 +16,9 @@ const { playSpan, stopPlaying, closePanel } = (() => {
     return decoded.get(audio);
   }
 
-  // Without "playback", an iPhone's silent switch mutes Web Audio. With it, the microphone cannot be used.
+  // Without "playback", an iPhone's silent switch mutes Web Audio. But it ends a microphone's track, so a recording's type stays.
   function setAudioSession(type) {
-    if (navigator.audioSession) navigator.audioSession.type = type;
+    if (navigator.audioSession && navigator.audioSession.type !== "play-and-record") navigator.audioSession.type = type;
   }
 
   function stopSpan() {

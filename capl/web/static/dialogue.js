@@ -39,3 +39,12 @@ export async function takeTurn(turn) {
   pauseRecording();
   if (await playLine(turns[turn])) takeTurn(turn + 1);
 }
+
+// The reader may go on by themselves only through their own lines, so that no line of the partner's is passed over.
+export function reachTurn(word, isFinished) {
+  const { turns } = state.dialogue;
+  const own = turns.findIndex(({ words }) => words.at(-1)[0] >= word);
+  if (own < state.turn || !turns.slice(state.turn, own + 1).every(isOwnTurn)) return;
+  if (isFinished) takeTurn(own + 1);
+  else update({ turn: own });
+}

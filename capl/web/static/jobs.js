@@ -30,5 +30,5 @@ export async function runJob(activity, work, onProblem = () => ({})) {
 
 // Whether sending the same recording again may help: the fault lay with the server, the connection or the text.
 export function worthResending({ code }) {
-  return !code || !(code.startsWith("audio_") || ["no_speech", "second_voice", "stopped_early", "upload_too_large"].includes(code));
+  return !code || !(code.startsWith("audio_") || ["no_speech", "second_voice", "two_voices", "stopped_early", "upload_too_large"].includes(code));
 }

@@ -21,7 +21,7 @@ function exerciseOf({ dataset: { ofWord, ofSentence } }) {
 
 function retryStep(button) {
   const { ofWord, ofSentence } = button.dataset;
-  const isIn = ({ sentence }, index) => (ofWord ? index === Number(ofWord) : sentence === Number(ofSentence));
+  const isIn = ({ sentence, is_in_sentence }, index) => (ofWord ? index === Number(ofWord) : is_in_sentence && sentence === Number(ofSentence));
   const melodies = state.report.melodies.filter((_, index) => isIn(state.report.words[index], index));
   return { exercise: exerciseOf(button), melodies };
 }

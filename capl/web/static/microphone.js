@@ -1,12 +1,14 @@
+import { allowFollowing, follow } from "./following.js";
 import { runJob } from "./jobs.js";
 import { Problem } from "./server.js";
 import { say, update } from "./state.js";
-import { silence } from "./voice.js";
+import { allowSound, silence } from "./voice.js";
 
 const DOUBLE_TAP = 500; // ms
 
 let recorder;
 let startedAt;
+let recordings = 0; // one that was cancelled may still be waiting for permission
 
 async function openMicrophone() {
   if (!window.isSecureContext) {
@@ -23,7 +25,7 @@ async function openMicrophone() {
 }
 
 // The microphone is on only within this function, so however the job ends, it goes off.
-async function capture(maxSeconds, signal, onStart) {
+async function capture(maxSeconds, signal, onStart, following) {
   const stream = await openMicrophone();
   let timer;
   try {
@@ -36,6 +38,7 @@ async function capture(maxSeconds, signal, onStart) {
     startedAt = performance.now();
     timer = setTimeout(() => own.stop(), 1000 * (maxSeconds - 1));
     update({ activity: "recording", noMicrophone: false });
+    if (following) follow(stream, ended, () => own.state === "paused", following()).catch(console.error);
     onStart();
     await ended;
     return new Blob(chunks);
@@ -46,15 +49,26 @@ async function capture(maxSeconds, signal, onStart) {
   }
 }
 
-// Resolves to the recording, or to nothing when it was cancelled or failed. `check` may refuse before it starts.
-export async function record(maxSeconds, check = async () => {}, onStart = () => {}) {
+// In Safari, any other type of session ends the microphone's track as soon as a sound plays.
+function holdAudioSession(change) {
+  recordings += change;
+  if (navigator.audioSession) navigator.audioSession.type = recordings ? "play-and-record" : "auto";
+}
+
+// Call it during a tap. It resolves to the recording, or to nothing when that was cancelled or failed.
+// `check` may refuse before it starts, and `following` gives what following.js needs.
+export async function record(maxSeconds, { check, onStart = () => {}, following } = {}) {
   silence();
+  holdAudioSession(1);
+  allowSound();
+  if (following) allowFollowing();
   let audio;
   const work = async (signal) => {
-    await check(signal);
-    audio = await capture(maxSeconds, signal, onStart);
+    await check?.(signal);
+    audio = await capture(maxSeconds, signal, onStart, following);
   };
   const finished = await runJob("starting", work, ({ code }) => ({ noMicrophone: code === "microphone" }));
+  holdAudioSession(-1);
   return finished ? audio : undefined;
 }
 

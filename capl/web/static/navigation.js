@@ -63,5 +63,6 @@ export function startNavigation() {
   update({ problem: state.setup.problem });
   // The server has answered the address. A choice from an earlier visit fills in what that leaves open.
   const remembered = Object.entries(loadChoices()).filter(([name]) => !addressed()[name]);
-  follow(Object.fromEntries(remembered));
+  const { setup } = state;
+  follow(Object.fromEntries(remembered)).then(() => setup === state.setup && refreshResults());
 }

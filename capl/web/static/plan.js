@@ -5,8 +5,7 @@ import { daysOf, priorities, today } from "./storage.js";
 const PLAN_LENGTH = 3; // about ten minutes
 const INTERVALS = [1, 2, 4, 8]; // days to wait after 0, 1, 2 and 3 passes in a row; one more pass retires the sound
 const PASS_MARK = 0.75; // one slip in four is allowed, since one mark can be wrong
-const LEAST_SAID = 3; // a retry or two is no drill
-const LEAST_TRIES = 4;
+export const LEAST_SAID = 3; // a retry or two is no drill
 const RELAPSE = 3; // errors in a day's readings that bring a retired sound back
 
 const later = (day, days) => new Date(Date.parse(day) + days * 86_400_000).toISOString().slice(0, 10);
@@ -30,11 +29,11 @@ function schedule(days) {
 
 export const scheduleOf = (type) => schedule(daysOf(type));
 
-// Today's own practice only ticks an item off, so that the plan can be finished.
+// Today's own drill only ticks an item off, so that the plan can be finished.
 function item(error) {
   const days = daysOf(error.type);
   const before = days.map((row) => (row.day === today() ? { day: row.day, read: row.read } : row));
-  const done = days.some(({ day, heard, said }) => day === today() && triesOf(heard) + triesOf(said) >= LEAST_TRIES);
+  const done = days.some(({ day, drilled }) => day === today() && drilled);
   const rank = priorities().findIndex(({ type }) => type === error.type);
   return { ...error, ...schedule(before), done, rank: rank < 0 ? Infinity : rank };
 }

@@ -1,11 +1,11 @@
 // The text, its recording and its report, and the check of a manuscript.
-import { findRoles, findRolesSoon, ownRole, prepareLines, takeTurn } from "./dialogue.js";
+import { findRoles, findRolesSoon, ownRole, prepareLines, reachTurn, takeTurn } from "./dialogue.js";
 import { find } from "./dom.js";
 import { runJob, worthResending } from "./jobs.js";
-import { record } from "./microphone.js";
+import { record, stopRecording } from "./microphone.js";
 import { post } from "./server.js";
-import { state, update } from "./state.js";
-import { addCounts, addReading, course, dropReading, saveDraft, setPriorities } from "./storage.js";
+import { hasRecording, state, update } from "./state.js";
+import { addReading, countRecording, course, firstLevel, loadReadings, saveDraft, setPooled } from "./storage.js";
 
 export function edit(changes) {
   update(changes);
@@ -29,33 +29,48 @@ function reveal(selector) {
 }
 
 export async function recordReading() {
+  const isFree = state.view === "free";
   const check = async (signal) => {
     update({ isShelved: true });
-    if (state.view === "free") return;
-    await post("/page/text", { text: state.text }, signal);
+    if (isFree) return;
+    const { words } = await post("/page/text", { text: state.text }, signal);
     await findRoles();
-    update({ turn: 0 });
+    update({ words, turn: 0 });
     prepareLines();
   };
-  const audio = await record(state.setup.maxSeconds, check, () => ownRole() && takeTurn(0));
+  const following = !isFree && (() => ({ fields: { text: state.text, role: ownRole() }, onEvent }));
+  const audio = await record(state.setup.maxSeconds, { check, following, onStart: () => ownRole() && takeTurn(0) });
   if (audio) await sendReading(audio);
 }
 
-// `pooledIn` has the courses whose priorities count this take already.
-async function reportOn(take, pooledIn, signal) {
-  const report = await post("/page/report", take, signal);
-  return { ...report, take, pooledIn, setup: state.setup };
+function onEvent({ event, index = state.word }) {
+  if (event === "error") return; // the upload will be refused too, if the fault lasts
+  if (event === "word") update({ word: index });
+  if (ownRole()) reachTurn(index, event !== "word");
+  else if (event === "end") stopRecording();
 }
+
+async function reportOn(take, signal) {
+  return { ...(await post("/page/report", take, signal)), take, setup: state.setup };
+}
+
+const asFile = (readings) => new Blob([JSON.stringify(readings)]);
 
 // Priorities come from the recent readings together, so that a short one cannot overturn them.
 // If this request is lost, the reading is kept all the same, and counts with the next.
-async function pool(report) {
+async function pool({ reading }) {
   const own = course();
-  if (report.pooledIn.has(own)) return;
-  report.pooledIn.add(own);
-  const recent = addReading(report.reading);
-  const needs = await post("/page/priorities", { readings: new Blob([JSON.stringify(recent)]) }).catch(() => {});
-  if (needs && own === course() && state.report) update({ progress: setPriorities(needs, recent.length) });
+  const recent = addReading(reading);
+  const [{ day, transcribed: free = false }] = recent;
+  const of_the_day = JSON.stringify(recent.flatMap((other, at) => (other.day === day && Boolean(other.transcribed) === free ? at : [])));
+  const earlier = JSON.stringify(firstLevel({ day, free })?.level ?? null);
+  const pooled = await post("/page/priorities", { readings: asFile(recent), of_the_day, earlier }).catch(() => {});
+  if (pooled && own === course() && state.report) update({ progress: setPooled(pooled, { day, free }, recent.length) });
+}
+
+function count({ take, reading }) {
+  const counts = Object.entries(reading.error_rates ?? {}).map(([type, { errors, sites }]) => [type, errors, sites]);
+  update({ progress: countRecording(reading.id, take.free ? "free" : "read", counts) });
 }
 
 // The last report is put away, so that it is not taken for this recording's.
@@ -65,26 +80,31 @@ export async function sendReading(audio) {
   const work = async (signal) => {
     await findRoles();
     const take = { audio, speaker: state.speaker, ...(free ? { free } : { text: state.text, role: ownRole() }) };
-    return { report: await reportOn(take, new Set(), signal), unsent: null, isShelved: false };
+    return { report: await reportOn(take, signal), unsent: null, isShelved: false };
   };
   if (!(await runJob("working", work, (problem) => ({ unsent: worthResending(problem) ? audio : null })))) return;
-  update({ progress: addCounts(free ? "free" : "read", countsOf(state.report)) });
+  count(state.report);
   reveal(free ? "#mending" : "#report");
   await pool(state.report);
 }
 
-const countsOf = ({ rates }, sign = 1) => Object.entries(rates).map(([type, { errors, sites }]) => [type, sign * errors, sign * sites]);
-
 // The same recording is assessed under the mended text, and takes the earlier result's place in the progress.
 export async function mendTranscript(text) {
-  const earlier = state.report;
+  const { take } = state.report;
   if (state.activity !== "idle") return;
-  const work = async (signal) => ({ report: await reportOn({ ...earlier.take, text }, new Set(), signal) });
-  if (!(await runJob("working", work))) return;
-  update({ progress: addCounts("free", [...countsOf(earlier, -1), ...countsOf(state.report)]) });
-  dropReading(earlier.reading);
+  if (!(await runJob("working", async (signal) => ({ report: await reportOn({ ...take, text }, signal) })))) return;
+  count(state.report);
   reveal("#report");
   await pool(state.report);
+}
+
+// The report on this course's last reading, from an earlier visit. It is no job, since nobody is waiting for it.
+async function restoreReport() {
+  const [{ setup, speaker }, [last]] = [state, loadReadings()];
+  update({ report: null });
+  const kept = last && (await post("/page/kept", { readings: asFile([last]), speaker }).catch(() => {}));
+  if (!kept || state.report || setup !== state.setup || !loadReadings().length) return;
+  update({ report: { ...kept, take: { free: last.transcribed }, day: last.day, setup } });
 }
 
 export function showLastReport() {
@@ -105,11 +125,12 @@ export const isStale = (result) => Boolean(result) && result.setup !== state.set
 
 // After a change of language or accent, the same recording and manuscript are sent again. Nothing counts them twice.
 export async function refreshResults() {
+  if (!hasRecording()) restoreReport();
   const { report, sheet } = state;
   if (!isStale(report) && !isStale(sheet)) return;
   const work = async (signal) => ({
-    report: isStale(report) ? await reportOn(report.take, report.pooledIn, signal) : report,
+    ...(isStale(report) && { report: await reportOn(report.take, signal) }),
     sheet: isStale(sheet) ? await sheetOn(sheet.text, signal) : sheet,
   });
-  if ((await runJob("working", work)) && state.report) await pool(state.report);
+  if ((await runJob("working", work)) && hasRecording()) await pool(state.report);
 }

@@ -49,6 +49,14 @@ async function request(path, { l1, accent, lang }, options, read) {
   }
 }
 
+// A browser can put no header on a WebSocket, so the key goes as a subprotocol.
+export function openSocket(path) {
+  const { l1, accent } = state.setup;
+  const hex = Array.from(key, (letter) => letter.charCodeAt(0).toString(16)).join("");
+  const address = `${location.origin.replace("http", "ws")}${path}?${new URLSearchParams({ l1, accent })}`;
+  return new WebSocket(address, ["capl", ...(key ? [`key.${hex}`] : [])]);
+}
+
 export const checkKey = () => request("/page/key", state.setup, {}, "json").catch(() => {});
 
 export function getSetup(choices, signal) {

@@ -2,7 +2,7 @@
 import { button, element, find, redraw } from "./dom.js";
 import { plan, scheduleOf } from "./plan.js";
 import { say, state } from "./state.js";
-import { course, daysOf, priorities, today } from "./storage.js";
+import { course, daysOf, firstLevel, levels, priorities, today } from "./storage.js";
 
 const SHOWN_DAYS = 7;
 const SHOWN_PRIORITIES = 3;
@@ -12,7 +12,7 @@ export function showProgress(shown) {
   if (shown) redraw("#drills", [state.progress, state.setup, today()], progress);
 }
 
-const shortDate = (day) => new Date(`${day}T12:00`).toLocaleDateString(state.setup.lang, { month: "short", day: "numeric" });
+export const shortDate = (day) => new Date(`${day}T12:00`).toLocaleDateString(state.setup.lang, { month: "short", day: "numeric" });
 
 // An error has a history once the learner has made it or drilled it.
 const hasHistory = ({ type }) => daysOf(type).some(({ read, free, heard, said }) => read?.[0] || free?.[0] || heard || said);
@@ -27,6 +27,7 @@ function progress() {
   return [
     element("p", { class: "soft" }, `${say("Accent to aim for")}: ${accents.find(([code]) => code === accent)[1]}`),
     todaysPlan(ranked.length > 0 || known.length > 0 || readings > 0),
+    levels().length > 0 && levelOverTime(levels()),
     first.length > 0 && element("h2", {}, say("Your priorities")),
     first.length > 0 && readings > 1 && element("p", { class: "soft" }, say("From your last {count} readings together.", { count: readings })),
     ...first.map(card),
@@ -78,32 +79,57 @@ const row = (error) => element("li", { class: "top" }, error.title, drillButton(
 function card(error) {
   const heading = element("div", { class: "top" }, element("h2", {}, error.title), drillButton(error, "action"));
   const days = daysOf(error.type);
-  const [recent, older] = [days.slice(-SHOWN_DAYS), days.slice(0, -SHOWN_DAYS)];
-  const earlier = older.length > 0 && element("details", {}, element("summary", {}, say("Earlier days")), table(older, days));
-  return element("section", { "data-history": error.type }, heading, standing(error.type), earlier, days.length > 0 && table(recent, days));
+  const kinds = Object.entries({ read: say("Reading aloud"), free: say("Free speech"), heard: say("Listening"), said: say("Speaking") });
+  const columns = kinds.filter(([kind]) => kind !== "free" || days.some(({ free }) => free));
+  const caption = `${say("Errors / tries. Fewer errors are better.")} ${days.some(({ rate }) => rate) ? say("A bar is the estimated rate in that day's readings, with its likely range.") : ""}`;
+  const rows = (day) => [
+    element("tr", {}, dayHeading(day), columns.map(([kind]) => element("td", {}, day[kind]?.join(" / ") ?? "–"))),
+    day.rate && element("tr", { class: "rate" }, element("th", {}, percent(day.rate[0])), element("td", { colspan: columns.length }, bar(...day.rate))),
+  ];
+  return element("section", { "data-history": error.type }, heading, standing(error.type), days.length > 0 && history(days, caption, columns.map(([, name]) => name), rows));
 }
 
-function table(days, allDays) {
-  const hasFree = allDays.some(({ free }) => free);
-  const headings = [say("Day"), say("Reading aloud"), hasFree && say("Free speech"), say("Listening"), say("Speaking")].filter(Boolean);
-  const rows = days.flatMap((day) => {
-    const before = allDays[allDays.indexOf(day) - 1];
-    const warning = say("The recognizer changed here. Do not compare across this line.");
-    const divider = element("tr", {}, element("td", { colspan: headings.length, class: "soft" }, warning));
-    return [before && before.model !== day.model && divider, dayRow(day, hasFree)];
-  });
+function levelOverTime(days) {
+  const { level, change } = days.at(-1);
+  const first = firstLevel(days.at(-1));
+  const since = { day: first && shortDate(first.day) };
+  const changes = { better: say("Higher than on {day}.", since), worse: say("Lower than on {day}.", since), unclear: say("No clear change since {day}.", since) };
+  const rows = (own) => {
+    const { score, low, high } = own.level;
+    return [element("tr", {}, dayHeading(own), element("td", {}, score.toFixed(1), own.free && element("small", {}, ` ${say("Free speech")}`)), element("td", {}, bar(score / 5, low / 5, high / 5)))];
+  };
   return element(
-    "table",
-    { class: "history" },
-    element("caption", {}, say("Errors / tries. Fewer errors are better.")),
-    element("thead", {}, element("tr", {}, headings.map((heading) => element("th", { scope: "col" }, heading)))),
-    element("tbody", {}, rows),
+    "section",
+    { id: "levels" },
+    element("h2", {}, say("Intelligibility level")),
+    element("div", { class: "big" }, level.score.toFixed(1), " ", element("small", {}, "/ 5")),
+    since.day && change && element("p", {}, changes[change]),
+    level.needs_more_reading && element("p", { class: "note" }, say("More reading is needed for a sure level: read for about a minute.")),
+    history(days, say("Each day's readings together. The thin line is the likely range."), [say("Level"), ""], rows),
   );
 }
 
-function dayRow({ day, read, free, heard, said }, hasFree) {
-  const counted = (counts) => (counts ? counts.join(" / ") : "–");
-  const bar = read && element("div", { class: "bar" }, element("i", { style: `width: ${(100 * read[0]) / read[1]}%` }));
-  const cells = [element("td", {}, counted(read), bar), hasFree && element("td", {}, counted(free)), element("td", {}, counted(heard)), element("td", {}, counted(said))];
-  return element("tr", {}, element("th", { scope: "row" }, shortDate(day)), cells);
+const percent = (share) => `${Math.round(100 * share)}%`;
+const dayHeading = ({ day }) => element("th", { scope: "row" }, shortDate(day));
+
+function bar(share, low, high) {
+  const range = element("u", { style: `left: ${percent(low)}; right: ${percent(1 - high)}` });
+  return element("div", { class: "bar" }, element("i", { style: `width: ${percent(share)}` }), range);
+}
+
+// A table of the latest days, under a folded one of those before.
+function history(days, caption, headings, rows) {
+  const warning = say("The recognizer changed here. Do not compare across this line.");
+  const divider = () => element("tr", {}, element("td", { colspan: headings.length + 1, class: "soft" }, warning));
+  const startsAnew = (day) => (days[days.indexOf(day) - 1] ?? day).model !== day.model;
+  const table = (own) =>
+    element(
+      "table",
+      { class: "history" },
+      element("caption", {}, caption),
+      element("thead", {}, element("tr", {}, [say("Day"), ...headings].map((heading) => element("th", { scope: "col" }, heading)))),
+      element("tbody", {}, own.flatMap((day) => [startsAnew(day) && divider(), ...rows(day)])),
+    );
+  const older = days.slice(0, -SHOWN_DAYS);
+  return [older.length > 0 && element("details", {}, element("summary", {}, say("Earlier days")), table(older)), table(days.slice(-SHOWN_DAYS))];
 }

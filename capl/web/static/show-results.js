@@ -2,7 +2,8 @@
 import { button, element, find, hearButton, redraw } from "./dom.js";
 import { isStale } from "./reading.js";
 import { canBeDrawn, mouths } from "./show-guides.js";
-import { reportView, say, state } from "./state.js";
+import { shortDate } from "./show-progress.js";
+import { hasRecording, reportView, say, state } from "./state.js";
 
 const WORD_GROUP = "dl, tr, li, section";
 
@@ -10,12 +11,17 @@ let transcriptOf; // the report whose text is in the field, which the learner ma
 
 export function showResults(view) {
   find("#report").hidden = view !== reportView() || state.isShelved || isStale(state.report);
-  find("#mending").hidden = find("#report").hidden || view !== "free";
+  find("#mending").hidden = find("#report").hidden || view !== "free" || !hasRecording();
   if (state.report?.take.free && state.report !== transcriptOf) find("#transcript").value = state.report.text;
   transcriptOf = state.report;
   find("#sheet").hidden = view !== "script" || isStale(state.sheet);
-  redraw("#report", [state.report], () => state.report && withDrills(fragment(state.report.html)));
+  redraw("#report", [state.report], () => state.report && [!hasRecording() && keptNote(), withDrills(fragment(state.report.html))]);
   redraw("#sheet", [state.sheet], () => state.sheet && fragment(state.sheet.html));
+}
+
+function keptNote() {
+  const { day } = state.report;
+  return element("p", { class: "note" }, day && `${shortDate(day)} · `, say("This is your last report. Its recording was not kept."));
 }
 
 // The server escapes all users' text in the HTML that it returns.
@@ -60,7 +66,7 @@ export function addPanelControls({ target, detail: { panel } }) {
   if (target.matches(".unspoken")) return;
   const [ofWord, ofSentence] = [{ "data-of-word": index }, { "data-of-sentence": sentence }];
   const retry = (label, which) => button(label, "retry", { class: "action primary", ...which });
-  const wasRead = state.report.sentences[sentence].start !== null;
+  const wasRead = hasRecording() && state.report.sentences[sentence].start !== null;
   panel.append(
     element("div", { class: "buttons" }, hearButton(say("Model"), "model", ofWord), retry(say("Retry this word"), ofWord)),
   );

@@ -1,7 +1,8 @@
 // Draws a retry or a drill.
 import { button, element, find, hearButton, redraw, setText } from "./dom.js";
 import { canBeDrawn, mouths, pitchChart } from "./show-guides.js";
-import { currentStep, isListening, say, state } from "./state.js";
+import { currentStep, hasRecording, isListening, say, state } from "./state.js";
+import { totalOf } from "./tasks.js";
 
 export function showTask() {
   const { task } = state;
@@ -10,7 +11,7 @@ export function showTask() {
   const step = currentStep();
   setText(find("#task-title"), task.title);
   Object.assign(find("#steps"), { hidden: !task.type, max: task.steps.length, value: task.at });
-  redraw("#step", [step, task.chosen, task.attempt], () => (!step ? summary(task) : step.pair ? question(step) : prompt(step)));
+  redraw("#step", [step, task.chosen, task.attempt], () => (!step ? summary() : step.pair ? question(step) : prompt(step)));
   redraw("#verdict", [step, task.chosen, task.attempt], () => (step?.pair ? answer(step) : task.attempt && verdict(task)));
   find("#verdict").hidden = isListening();
   redraw("#pitch", [step, task.attempt], () => step?.exercise && pitch(step, task));
@@ -82,7 +83,7 @@ function prompt({ exercise }) {
       { class: "buttons" },
       hearButton(say("Model"), "model"),
       hearButton(say("Slow"), "model", { "data-slow": true }),
-      exercise.start !== null && hearButton(say("Your first reading"), "before"),
+      exercise.start !== null && hasRecording() && hearButton(say("Your first reading"), "before"),
       attempt && hearButton(say("Your voice"), "now"),
     ),
   ];
@@ -106,7 +107,7 @@ function list(findings) {
 function verdict({ type, attempt: { outcome } }) {
   const { findings } = outcome;
   const right = findings.filter(({ verdict }) => verdict === "gone").length;
-  const others = type ? [] : outcome.others; // a drill is about one sound
+  const others = type && findings.length ? [] : outcome.others; // a drill is about one sound
   return element(
     "section",
     { class: `verdict ${outcome.verdict}` },
@@ -118,11 +119,11 @@ function verdict({ type, attempt: { outcome } }) {
   );
 }
 
-function summary({ counts }) {
+function summary() {
   const score = ([errors, total]) => (total ? say("{right} of {total} were right.", { right: total - errors, total }) : "–");
   return [
     element("h2", {}, say("This drill is finished")),
-    element("p", {}, element("b", {}, say("Listening")), " ", score(counts.heard)),
-    element("p", {}, element("b", {}, say("Speaking")), " ", score(counts.said)),
+    element("p", {}, element("b", {}, say("Listening")), " ", score(totalOf("heard"))),
+    element("p", {}, element("b", {}, say("Speaking")), " ", score(totalOf("said"))),
   ];
 }

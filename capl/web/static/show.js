@@ -40,7 +40,7 @@ function showHeader(view) {
 }
 
 function showForm(view) {
-  const { l1, packs, accent, accents, passage } = state.setup;
+  const { l1, packs, accent, accents, passage, canTranscribe } = state.setup;
   showChoice("#l1", packs, l1);
   showChoice("#accent", accents, accent);
   const roles = [["", say("Read every line")], ...state.dialogue.roles.map((role) => [role, role])];
@@ -54,8 +54,9 @@ function showForm(view) {
   showOnly({
     form: isSpeakingView(view) || view === "script",
     written: view !== "free",
-    asked: view === "free",
-    "other-question": view === "free",
+    asked: view === "free" && canTranscribe,
+    "other-question": view === "free" && canTranscribe,
+    "no-free": view === "free" && !canTranscribe,
     named: isSpeakingView(view),
     roles: view === "read" && state.dialogue.roles.length,
     "last-report": view === reportView() && state.report && state.isShelved && !isStale(state.report) && state.activity === "idle",
@@ -69,15 +70,25 @@ function showPrompt(shown) {
   const appears = shown && find("#prompt").hidden;
   showOnly({ prompt: shown });
   if (!shown) return;
-  const text = state.view === "free" ? state.setup.questions[state.question] : state.text;
-  redraw("#prompt", [text, state.dialogue, state.role, state.turn], () => (ownRole() ? state.dialogue.turns.map(line) : text));
+  const content = () => {
+    if (state.view === "free") return state.setup.questions[state.question];
+    return ownRole() ? state.dialogue.turns.map(line) : state.words.flatMap(word);
+  };
+  redraw("#prompt", [state.view, state.question, state.words, state.dialogue, state.role, state.turn], content);
   if (appears) window.scrollTo(0, 0);
-  find("#prompt [aria-current=true]")?.scrollIntoView({ block: "nearest" });
+  const [before, reached] = [find("#prompt .reached"), find(`#prompt [data-index="${state.word}"]`)];
+  before?.classList.remove("reached");
+  reached?.classList.add("reached");
+  const turn = find("#prompt [aria-current=true]");
+  if (turn && !turn.contains(reached)) turn.scrollIntoView({ block: "nearest" });
+  else if (reached !== before) reached?.scrollIntoView({ block: "nearest" });
 }
+
+const word = ([index, before, text, after]) => [before, element("span", { "data-index": index }, text), after];
 
 function line(turn, index) {
   const attributes = { class: isOwnTurn(turn) ? "own" : "partner", "aria-current": index === state.turn };
-  return element("p", attributes, element("b", {}, `${turn.label}: `), turn.text);
+  return element("p", attributes, element("b", {}, `${turn.label}: `), turn.words.flatMap(word));
 }
 
 const isInDialogue = () => state.activity === "recording" && !state.task && Boolean(ownRole());
@@ -86,7 +97,7 @@ function showDock() {
   const { activity, task, view, problem } = state;
   const step = currentStep();
   const isIdle = activity === "idle";
-  const canRecord = task ? step?.exercise : isSpeakingView(view);
+  const canRecord = task ? step?.exercise : view === "read" || (view === "free" && state.setup.canTranscribe);
   const needsRefresh = !task && (isStale(state.report) || isStale(state.sheet));
   const canResend = isIdle && ((canRecord && (task ? task.unsent : view === state.unsentView && state.unsent)) || needsRefresh);
   const isDone = !step || task.chosen !== undefined || task.attempt?.outcome.verdict === "gone";
@@ -99,7 +110,7 @@ function showDock() {
     cancel: !isIdle,
     dismiss: problem,
     next: isIdle && task && (task.type || task.attempt),
-    dock: !state.keyWanted && (task || view !== "drills" || !isIdle || problem || canResend),
+    dock: !state.keyWanted && (task || canRecord || view === "script" || !isIdle || problem || canResend),
   });
 
   const record = find("#record");
@@ -107,6 +118,7 @@ function showDock() {
   record.classList.toggle("recording", activity === "recording");
   record.classList.toggle("primary", !task || !isDone);
   record.setAttribute("aria-disabled", activity === "starting" || activity === "working");
+  find("#next-line").classList.toggle("primary", !state.isFollowed); // it is then only for a line that was not heard
   find("#next").classList.toggle("primary", isDone);
   setText(find("#next"), !task?.type || !step ? say("Done") : isDone || task.attempt ? say("Next") : say("Skip"));
   setText(find("#problem"), problem ?? "");
@@ -117,6 +129,7 @@ function status() {
   if (state.activity === "starting") return say("Starting the microphone…");
   const turn = isInDialogue() && state.dialogue.turns[state.turn];
   if (turn && !isOwnTurn(turn)) return state.voiceLoading ? say("Preparing the model voice…") : say("Listen to your partner's line.");
+  if (state.isFollowed) return turn ? say("Say your line.") : say("Read aloud. The recording stops after the last word.");
   if (turn && turn !== state.dialogue.turns.at(-1)) return say("Say your line, then press Next line.");
   if (state.activity === "recording" && state.view === "free" && !state.task) return say("Recording. Speak, then press Stop.");
   if (state.activity === "recording") return say("Recording. Read aloud, then press Stop.");

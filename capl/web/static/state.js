@@ -9,12 +9,15 @@ export const state = {
   role: "", // the learner's, in a dialogue
   dialogue: { roles: [], turns: [] }, // of the text
   turn: 0, // the dialogue's line that is being said
+  words: [], // of the text that is being read, each as [index, what stands before it, the word, what follows]
+  isFollowed: false, // the server is listening to the recording
+  word: -1, // the one that the reader has reached
   keyWanted: null, // or "missing" or "wrong", while the server's key is asked for
   activity: "idle", // or "starting" the microphone, "recording", or "working" on the server
   problem: null,
   noMicrophone: false,
   voiceLoading: false,
-  report: null, // the server's answer, with its `take` and the `setup` that it was made under
+  report: null, // the server's answer, with its `take` and the `setup` that it was made under; one from an earlier visit has no audio
   isShelved: false, // the report is of an earlier take than the last, so it shows only on request
   unsent: null, // a take that has no report yet
   unsentView: "read", // where it was recorded
@@ -42,4 +45,5 @@ export function say(english, values = {}) {
 export const isListening = () => state.activity === "starting" || state.activity === "recording";
 export const isSpeakingView = (view) => view === "read" || view === "free";
 export const reportView = () => (state.report?.take.free ? "free" : "read");
+export const hasRecording = () => Boolean(state.report?.take.audio);
 export const currentStep = () => state.task?.steps[state.task.at];

@@ -5,9 +5,10 @@ import { find } from "./dom.js";
 import { cancelJob, runJob, worthResending } from "./jobs.js";
 import { record } from "./microphone.js";
 import { closeTask, openTask } from "./navigation.js";
+import { LEAST_SAID } from "./plan.js";
 import { post } from "./server.js";
 import { currentStep, say, state, update } from "./state.js";
-import { addCounts, noteWords, priorities } from "./storage.js";
+import { addCounts, countRecording, noteDrill, noteWords, priorities } from "./storage.js";
 import { allowSound, playModel, prepareModel, silence } from "./voice.js";
 
 const ATTEMPT_SECONDS = 90;
@@ -17,7 +18,7 @@ const changeTask = (changes) => update({ task: { ...state.task, ...changes } });
 
 function begin(task, opener) {
   silence();
-  openTask({ ...task, counts: { heard: [0, 0], said: [0, 0] } }, opener);
+  openTask({ ...task, counts: { heard: {}, said: {} } }, opener);
   showStep(0);
 }
 
@@ -72,6 +73,7 @@ export function nextStep() {
   silence();
   update({ problem: null });
   showStep(at + 1);
+  noteIfDone();
 }
 
 export async function playQuestion() {
@@ -79,10 +81,21 @@ export async function playQuestion() {
   if ((await playModel(firstSound(step))) && step === currentStep()) changeTask({ heard: true });
 }
 
-// Each count is [type, errors, tries].
-function count(kind, counts) {
-  const total = counts.reduce(([errors, tries], [, more, moreTries]) => [errors + more, tries + moreTries], state.task.counts[kind]);
-  update({ progress: addCounts(kind, counts), task: { ...state.task, counts: { ...state.task.counts, [kind]: total } } });
+// Each count is [type, errors, tries]. The task holds them by answer, so that one that is sent again replaces itself.
+function count(kind, answer, counts, store) {
+  const own = { ...state.task.counts[kind], [answer]: counts };
+  update({ progress: store(kind, counts), task: { ...state.task, counts: { ...state.task.counts, [kind]: own } } });
+}
+
+// Gives the task's [errors, tries] of one kind.
+export function totalOf(kind) {
+  return Object.values(state.task.counts[kind]).flat().reduce(([errors, tries], [, more, moreTries]) => [errors + more, tries + moreTries], [0, 0]);
+}
+
+// A drill is done once the learner has spoken in it: enough to pass, or anything and then gone on to its end.
+function noteIfDone() {
+  const { type, steps, at } = state.task;
+  if (type && totalOf("said")[1] >= (at === steps.length ? 1 : LEAST_SAID)) update({ progress: noteDrill(type) });
 }
 
 // Once the learner has chosen, each choice plays its own sound.
@@ -90,7 +103,7 @@ export function choose(index) {
   const { pair, answer } = currentStep();
   if (state.task.chosen !== undefined) return playModel(pair[index]);
   if (!state.task.heard) return;
-  count("heard", [[state.task.type, Number(index !== answer), 1]]);
+  count("heard", state.task.at, [[state.task.type, Number(index !== answer), 1]], addCounts);
   changeTask({ chosen: index });
   prepareModel(pair);
   find("#next").focus();
@@ -113,6 +126,8 @@ export async function sendAttempt(audio) {
   // An unclear sound counts neither way.
   const judged = state.task.attempt.outcome.findings.filter(({ verdict }) => verdict !== "unclear");
   noteWords(judged);
-  count("said", judged.map(({ type, verdict }) => [type, Number(verdict === "still"), 1]));
+  const id = `${state.task.attempt.id} ${currentStep().exercise.text}`;
+  count("said", id, judged.map(({ type, verdict }) => [type, Number(verdict === "still"), 1]), (...own) => countRecording(id, ...own));
+  noteIfDone();
   find("#verdict h2").scrollIntoView({ block: "nearest" });
 }
