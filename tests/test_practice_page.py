@@ -592,7 +592,7 @@ def test_mending_under_another_accent_spares_other_answers(page, script):
 
 
 # The pieces of text that run over their cell, or that are broken over two lines where there is no space.
-BROKEN = """() => [...document.querySelectorAll("nav button, .history th, .history td")].filter((cell) => {
+BROKEN = """() => [...document.querySelectorAll("nav button, #dock button, .history tr > *")].filter((cell) => {
   const range = new Range();
   range.selectNodeContents(cell.querySelector("span") ?? cell);
   const lines = new Set([...range.getClientRects()].map(({ top }) => top)).size;
@@ -616,6 +616,12 @@ def test_tabs_and_tables_fit_narrow_phones_and_a_missing_extra_is_named(browser,
             for width in (320, 390):
                 page.set_viewport_size({"width": width, "height": 700})
                 assert page.evaluate(BROKEN) == [] and page.evaluate("document.documentElement.scrollWidth") <= width
+        page.set_viewport_size({"width": 320, "height": 700})
+        page.click("[data-view=read]")
+        page.fill("#text", "Ken: Turn right.\nMia: Is it far?")
+        page.select_option("#role", "Ken")
+        start_recording(page)
+        assert page.evaluate(BROKEN) == []
 
 
 def test_a_weak_form_does_not_spoil_a_sentence(page, script):

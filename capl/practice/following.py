@@ -17,9 +17,9 @@ from capl.pipeline import Pipeline
 from capl.text.words import ReferencePhones, Word, read_words
 
 # The recognizer hears each step of new audio with a little on either side, so a long text costs no more for a second.
-STEP: Seconds = 0.3
-_BEFORE, _AFTER, _LONGEST_STEP = 0.7, 0.1, 3.0
-_SILENT_FRAMES = 12  # added at both ends, as every recording has them; without, the last phones are not heard
+STEP: Seconds = 0.4
+_BEFORE, _AFTER, _LONGEST_STEP = 0.5, 0.1, 3.0
+_SILENT_FRAMES = 12  # added at the end, as every recording has them; without, the last phones are not heard
 _OVER_NOISE, _UNDER_SPEECH = 5, 1e-3  # the least power of speech, against the room's and the reader's
 
 # A reader's chances at each phone, set on speechocean762's training speakers with benchmarks/listening.py.
@@ -140,8 +140,8 @@ class Follower:
         least = max(_OVER_NOISE * noise, _UNDER_SPEECH * speech)
         if powers[max(0, first - 2) :].max() <= least:
             return
-        padded = np.pad(samples - samples.mean(), _SILENT_FRAMES * HOP)
-        heard = heard_phones(self._pipeline.recognizer([padded / padded.std()])[0].canonical[_SILENT_FRAMES:])
+        padded = np.pad(samples - samples.mean(), (0, _SILENT_FRAMES * HOP))
+        heard = heard_phones(self._pipeline.recognizer([padded / padded.std()])[0].canonical)
         is_new = [first <= at < last and powers[max(0, at - 5) : at + 5].max() > least for at in heard.frames[:, 0]]
         new = HeardPhones(heard.probabilities[is_new], heard.frames[is_new])
         yield from zip(np.exp(match_gains(self._forms, new)), *new.frames.T.tolist(), strict=True)
