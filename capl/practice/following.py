@@ -17,7 +17,7 @@ from capl.pipeline import Pipeline
 from capl.text.words import ReferencePhones, Word, read_words
 
 # The recognizer hears each step of new audio with a little on either side, so a long text costs no more for a second.
-STEP: Seconds = 0.4
+_STEP, _WAITING_STEP = 0.4, 0.1  # seconds; the silence after a last word costs nothing to watch
 _BEFORE, _AFTER, _LONGEST_STEP = 0.5, 0.1, 3.0
 _SILENT_FRAMES = 12  # added at the end, as every recording has them; without, the last phones are not heard
 _OVER_NOISE, _UNDER_SPEECH = 5, 1e-3  # the least power of speech, against the room's and the reader's
@@ -26,12 +26,12 @@ _OVER_NOISE, _UNDER_SPEECH = 5, 1e-3  # the least power of speech, against the r
 _ADDED, _DROPPED = 0.15, 0.2
 _GOES_BACK, _SKIPS = 0.005, 0.0005  # to the nearest word; a further one is less likely, unless it starts a sentence
 _LEAVES_TEXT, _RETURNS = 0.005, 0.3
-_SURE = 0.7
+_SURE, _FINISHED = 0.7, 0.4  # the chances at which a word counts as reached, and as said
 _MOST_OF_A_WORD = 0.5  # of its phones; learners often drop the last ones
 _MOST_PASSED = 3  # words that are too short to be announced on their own; more were skipped
 # A silence ends a reading once it is longer than the reader's own pauses, within these bounds. The second pair is for
 # a last word that is only begun.
-_PATIENCE, _WAIT, _UNSURE_WAIT = 1.5, (0.6, 0.8), (0.9, 2.0)
+_PATIENCE, _WAIT, _UNSURE_WAIT = 1.5, (0.6, 0.8), (0.9, 1.5)
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class _Place:
         self.word = max(self.word, int(np.flatnonzero(reached >= _SURE)[-1]) - 1)
 
     def has_finished(self, word: int) -> bool:
-        return (self._on_text + self._off_text)[self._last_parts[word]].sum() > _SURE
+        return (self._on_text + self._off_text)[self._last_parts[word]].sum() > _FINISHED
 
     def _advance(self, chances: np.ndarray) -> np.ndarray:
         return np.bincount(self._to, chances[self._from], len(chances))
@@ -112,7 +112,9 @@ class Follower:
         self._longest_pause: Seconds = 0
 
     def is_behind(self, pcm: bytes | bytearray) -> bool:
-        return len(pcm) / 2 / self._rate >= self._heard_until + STEP + _AFTER
+        is_waiting = self._stop() is not None and self._heard_until - self._last_sound > _AFTER
+        step = _WAITING_STEP if is_waiting else _STEP
+        return len(pcm) / 2 / self._rate >= self._heard_until + step + _AFTER
 
     def hear(self, pcm: bytes | bytearray) -> list[Event]:
         """One step through all the audio so far. A follower that has fallen behind takes a longer one, at less cost."""
@@ -154,9 +156,13 @@ class Follower:
         passed = [index for index in self._needed if before < index < word]
         return [Event("word", index) for index in (*(passed if len(passed) <= _MOST_PASSED else ()), word)]
 
-    def _after_silence(self, now: Seconds) -> list[Event]:
+    def _stop(self) -> int | None:
+        """The last word of the text or of a turn, if the reader is in it."""
         word = max((index for index in self._needed if index <= self._place.word), default=-1)
-        if word not in self._stops:
+        return word if word in self._stops else None
+
+    def _after_silence(self, now: Seconds) -> list[Event]:
+        if (word := self._stop()) is None:
             return []
         least, most = _WAIT if self._place.has_finished(word) else _UNSURE_WAIT
         if now - self._last_sound < np.clip(_PATIENCE * self._longest_pause, least, most):
