@@ -1,13 +1,14 @@
 """Replays real readers to the follower of /api/listen, on a clock that adds its measured CPU time to their own pace."""
 
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import typer
 
 import capl
-from benchmarks.common import Figures, print_means
 from capl.core.errors import CaplError
 from capl.core.frames import HOP, RATE
 from capl.corpus.readers import read_corpus
@@ -37,7 +38,7 @@ def replay(follower: Follower, pcm: np.ndarray, readers: int) -> list[tuple[floa
     return events
 
 
-def figures(pipeline: capl.Pipeline, recording: Recording, readers: int) -> Figures:
+def figures(pipeline: capl.Pipeline, recording: Recording, readers: int) -> Iterator[tuple[str, float]]:
     """The words' times are those of the final result."""
     samples, began = recording.load(), time.process_time()
     try:
@@ -47,8 +48,7 @@ def figures(pipeline: capl.Pipeline, recording: Recording, readers: int) -> Figu
         return
     wait = time.process_time() - began
     events = replay(Follower(pipeline, recording.text), with_room_tone(samples), readers)
-    yield "seconds of audio", result.duration
-    yield "CPU seconds, with the result", time.process_time() - began
+    yield "CPU seconds for each second of audio, with the result", (time.process_time() - began) / result.duration
     yield "seconds to wait for the result", wait
     times = [(index, own.start, own.end) for index, own in enumerate(result.words) if own.start and own.end]
     for index, start, end in times:
@@ -65,7 +65,11 @@ def main(corpus: Path, count: int = 200, readers: int = 8, l1: str = "zh") -> No
     """`readers` share one core: run it under `taskset -c 0`."""
     pipeline, recordings = capl.load(l1, device="cpu"), read_corpus(corpus)
     chosen = recordings[:: max(1, len(recordings) // count)][:count]
-    print_means(figure for recording in chosen for figure in figures(pipeline, recording, readers))
+    by_name = defaultdict(list)
+    for name, value in (figure for recording in chosen for figure in figures(pipeline, recording, readers)):
+        by_name[name].append(value)
+    for name, values in sorted(by_name.items()):
+        print(f"{name}: {np.mean(values):.3f} of {len(values)}")
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ class Script:
 
     def reset(self):
         self.said, self.failure, self.assessed, self.spoken = {}, None, [], []
+        self.transcript = ""
         self.answer.set()
 
 

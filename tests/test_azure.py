@@ -71,7 +71,8 @@ def test_the_documented_example(client, script):
 def test_the_defaults_are_five_points_of_accuracy_for_each_phoneme_in_sapi(client):
     own = best(post(client, ReferenceText="hello"))
     [word] = own["Words"]
-    assert 4 < own["AccuracyScore"] <= 5 and not {"PronScore", "ProsodyScore"} & own.keys() and "ErrorType" not in word
+    assert own["AccuracyScore"] == pytest.approx(result_of("hello", {}).pronunciation / 20, abs=0.01)
+    assert not {"PronScore", "ProsodyScore"} & own.keys() and "ErrorType" not in word
     assert [phoneme["Phoneme"] for phoneme in word["Phonemes"]] == ["h", "ax", "l", "ow"]
     assert [syllable["Syllable"] for syllable in word["Syllables"]] == ["hax", "low"]
     assert word["Syllables"][1]["Offset"] == word["Phonemes"][2]["Offset"]

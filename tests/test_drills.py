@@ -89,7 +89,7 @@ def drill_of(name, own, changes=()):
     ],
 )
 def test_a_drill_trains_the_learners_own_change(dictionary, text, said, name, sound, role):
-    [need] = [need for need in needs([result_of(text, said)], deaf_pipeline()) if need.type == name]
+    [need] = [need for need in needs([result_of(text, said)] * 3, deaf_pipeline()) if need.type == name]
     drill = drill_of(name, need.words, need.changes)
     assert len(drill.pairs) == ROUNDS and len(drill.exercises) == ROUNDS + 1
     for right, wrong in drill.pairs:

@@ -24,7 +24,7 @@ def record(page, taps=1):
 
 def test_the_whole_loop(monkeypatch, tmp_path):
     script = use_stand_ins(monkeypatch)
-    script.said = {"right": "L AY T"}
+    script.said = {"right": "L AY T", "light": "R AY T"}
     with serving(scripted_app()) as address, firefox(tmp_path) as page:
         page.visit(address)
         assert page.evaluate("$('#record').textContent") == "録音"
@@ -60,7 +60,7 @@ def test_the_whole_loop(monkeypatch, tmp_path):
         page.wait_for("$('.verdict')")
         page.click("#leave")
         page.wait_for("$('#task').hidden")
-        script.said = {"right": "L AY T"}  # the first recording is sent again
+        script.said = {"right": "L AY T", "light": "R AY T"}  # the first recording is sent again
         page.evaluate("($('#lang').value = 'en', $('#lang').dispatchEvent(new Event('change')))")
         page.wait_for("$('#report').textContent.includes('R and L confused')")
         page.evaluate("history.back()")

@@ -412,7 +412,7 @@ def test_a_skipped_word_a_homograph_and_the_pitch_of_a_sentence(page, script, mo
         return np.sin(np.cumsum(np.linspace(0.06, 0.12, 4 * RATE))).astype(np.float32)
 
     monkeypatch.setattr(model_voice, "_speak_phrase", speak_a_rise)
-    script.said = {"very": "", "live": "R AY V"}
+    script.said = {"very": "", "live": "R AY V", "club": "K R AH B"}
     page.fill("#text", "We saw a live show at a very small club.")
     upload(page)
     last_played(page, page.locator(".priority button", has_text="live").first.click)

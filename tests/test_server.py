@@ -264,8 +264,8 @@ def test_an_origin_names_one_site(origin):
 
 
 def test_each_request_chooses_its_language(client, script):
-    script.said = {"right": "L AY T"}
-    english, japanese = (post(client, lang=lang).json()["priorities"][0] for lang in ("", "ja-JP"))
+    script.said, text = {"right": "L AY T", "road": "L OW D"}, "Turn right on this road"
+    english, japanese = (post(client, text=text, lang=lang).json()["priorities"][0] for lang in ("", "ja-JP"))
     assert (english["title"], japanese["title"]) == ("R and L confused", "R と L の混同")
     assert JAPANESE.search(japanese["advice"]) and japanese["pairs"][0] == ["right", "light"]
     assert post(client, lang="xx").headers["content-language"] == "en"

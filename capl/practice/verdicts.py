@@ -130,7 +130,7 @@ def _not_heard(error_type: str | None, text: str, say: Wording) -> Finding:
 
 def _is_recognisable(word: WordResult) -> bool:
     """In "hash" for "husband", no B is said as V, but that is no progress. A heavy accent is still the word."""
-    unexplained = sum(error.type == OTHER for error in word.errors if error.expected)
+    unexplained = sum(error.type == OTHER for error in word.errors if error.expected and error.sure)
     return word.status == "read" and (unexplained < 2 or 3 * unexplained <= len(word.phones))
 
 
