@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from capl.audio.augment import whisper
 from capl.audio.contours import measure_contours
 from capl.audio.pitch import track_pitch
 from capl.core.frames import RATE
-from capl.lab.bench.speech_edits import transpose, whisper
+from capl.lab.bench.speech_edits import transpose
 
 
 def voice(hertz, harmonics=range(1, 9)):

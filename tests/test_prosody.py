@@ -6,8 +6,9 @@ from conftest import NATIVE_TEXT
 from factories import make_reading
 
 from capl.analysis.prosody import measure_prosody
+from capl.audio.augment import whisper
 from capl.core.frames import RATE
-from capl.lab.bench.speech_edits import flatten, transpose, whisper
+from capl.lab.bench.speech_edits import flatten, transpose
 
 
 def sung(text, ending, hertz=150, wave=2.5):

@@ -14,14 +14,14 @@ from capl.alignment.reading import AlignedReading
 from capl.audio.judged import runs
 from capl.core.frames import RATE, Seconds
 from capl.core.phones import BLANK
-from capl.core.positions import position_count, positions
+from capl.core.positions import positions
 
 _NEAR = 4  # frames from a loss to a phone that it harms
 # Policy, in log-likelihood ratios of both heads together. A change that is too faint to be marked is no reason to drop
 # a word. To drop a text's only word refuses the recording, so that needs a whole phone to be clearly gone.
 _CHANGED, _CLEARLY_GONE = 5.0, 10.0
 _FASTEST_PHONE: Seconds = 0.04
-_BETWEEN_WORDS: Seconds = 0.5
+_BETWEEN_WORDS: Seconds = 1.0
 # Policy: a recorder that starts late or stops early is excused for a moment, of about four words, and a microphone for
 # the time that it takes to wake. More would let a reader earn a grade for what they never read.
 _MOMENT_PHONES = 16
@@ -71,10 +71,10 @@ def _is_harmed(reading: AlignedReading, index: int, to_read: Sequence[int], loss
     change = np.concatenate([_changes(part, only_drops=is_brief) for part in parts])[is_near].max()
     if is_brief:
         return bool(change > _CLEARLY_GONE)
-    # What is left of a lost word may pass for a very short one nearby, whose neighbours then seem skipped.
+    # What is left of a lost word may pass for another one nearby, whose neighbours then seem skipped.
     at = to_read.index(index)
     is_alone = sum(other in reading.parts for other in to_read[max(0, at - 1) : at + 2]) == 1
-    return bool(change > _CHANGED or (is_alone and len(is_near) <= position_count(2)))
+    return bool(change > _CHANGED or is_alone)
 
 
 def _phones_lost(reading: AlignedReading, before: int, after: int, losses: np.ndarray) -> float:
@@ -87,7 +87,7 @@ def _phones_lost(reading: AlignedReading, before: int, after: int, losses: np.nd
         return _MOMENT_PHONES * is_lost
     if before in parts:
         return is_lost * ((gap.end - gap.start) / _FASTEST_PHONE + _NEAR)
-    # A microphone that wakes between two words breaks nothing off, but the next word comes at once.
+    # A microphone that wakes between two words breaks nothing off, but the next word comes soon.
     levels = np.abs(reading.samples)
     waking = int(np.argmax(levels > _MUTE * levels.max())) / RATE
     is_late = is_lost or gap.end - waking < _BETWEEN_WORDS

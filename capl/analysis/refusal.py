@@ -25,7 +25,7 @@ _SPARE_WORDS, _WORDS_A_SECOND = 300, 8
 _BARELY_BEGUN = 1 / 3  # of the text
 _LEAST_MATCH = 0.45  # about 2 in 100 wrong sentences reach it
 _LEAST_STRICT_MATCH = 0.25  # for a recognizer with no canonical head, which hears less of an accented text
-_MOST_LOST = 0.2  # of a gated reading; the rest would be no fair sample of it
+_MOST_LOST = 0.2  # of a gated reading's words, or half that of its time; the rest would be no fair sample of it
 _ANOTHER_GRADE = 5  # points; a reader's own takes often differ by less
 _SPARE_PHONES = 40  # beside a short text
 
@@ -73,6 +73,8 @@ def check_reading(reading: AlignedReading, limits: RecordingLimits, least_match:
         match.reached - match.begun
     ):
         _check_fault("audio_gated", reading.judged, limits.audio_gated)
+    elif reading.emissions.judged.size:  # digital silence alone does not show that it took anything
+        _check_fault("audio_gated", reading.judged, _MOST_LOST / 2)
     check_sound(reading.judged, reading.emissions, limits, _SUSPECT if _is_unlike_its_text(reading, least_match) else 1)
     if not reading.confidence:  # our own transcript has passed a test of its own
         _check_text(reading, least_match)
@@ -103,9 +105,7 @@ def _is_unlike_its_text(reading: AlignedReading, least_match: float) -> bool:
 
 def check_voices(graded: Assessment, other: Assessment) -> None:
     """A learner reads worse than their model. So where the graded voice is the better one, it may be the model's."""
-    scores = [(own.score, theirs.score) for own, theirs in zip(graded.words, other.words, strict=True)]
-    leads = [own - theirs for own, theirs in scores if own is not None and theirs is not None]
-    if leads and np.mean(leads) > _ANOTHER_GRADE:
+    if (graded.pronunciation or 0) - (other.pronunciation or 0) > _ANOTHER_GRADE:
         message = "two voices read the text, and either may be the learner's; hand in the learner's reading alone"
         raise CaplError(message, "two_voices")
 

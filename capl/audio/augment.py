@@ -115,6 +115,18 @@ def change_tempo(samples: np.ndarray, factor: float) -> np.ndarray:
     return np.concatenate(pieces)
 
 
+def whisper(samples: np.ndarray) -> np.ndarray:
+    """Noise with the speech's smoothed spectrum."""
+    spectrum = signal.stft(samples, nperseg=512, noverlap=384)[2]
+    cepstrum = np.fft.irfft(np.log(np.abs(spectrum) + 1e-7), axis=0)
+    cepstrum[24:-23] = 0
+    envelope = np.exp(np.fft.rfft(cepstrum, axis=0).real)
+    envelope *= np.minimum(np.arange(len(envelope)) / 20, 1)[:, None]  # a whisper is weak below 600 Hz
+    noise = signal.stft(np.random.default_rng(0).standard_normal(len(samples)), nperseg=512, noverlap=384)[2]
+    breath = signal.istft(noise * envelope, nperseg=512, noverlap=384)[1][: len(samples)]
+    return (breath * samples.std() / breath.std()).astype(np.float32)
+
+
 def gate(samples: np.ndarray, level: float) -> np.ndarray:
     """The gain of a noise gate that opens at `level` dB against the recording's mean."""
     is_open = uniform_filter1d(np.square(samples, dtype=float), RATE // 50) > samples.var() * 10 ** (level / 10)

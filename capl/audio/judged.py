@@ -14,6 +14,7 @@ from capl.core.frames import HOP
 _ALL = slice(None)
 _BENEFIT = 25  # frames of sound speech that every recording is credited with, since one odd vowel proves little
 _BRIEF = 100  # frames of speech, below which the words said shape the mean spectrum more than the voice does
+_ONE_WORD = 40  # frames; in an unusual voice, it can sound like another speed
 _DROPOUTS = 2  # so many losses cost only their own words; more are a gate's
 _DEAD, _CUT_OFF = -62.0, -12.0  # dB against the speech: far under any room's noise, and too loud for a fading voice
 
@@ -69,7 +70,7 @@ class Judged(NamedTuple):
         """How much of the speech has each fault, by the code of its refusal."""
         losses = np.sort(np.diff(runs(self.lost > 0.5))[:, 0])
         return {
-            "audio_speed": max(self.share(self.slowed), self.share(self.quickened)),
+            "audio_speed": max(map(self.share, (self.slowed, self.quickened))) * bool(self.speaking.sum() > _ONE_WORD),
             "audio_gated": float(losses[:-_DROPOUTS].sum() / (self.speaking.sum() + losses.sum() + _BENEFIT)),
             "second_voice": self.share(self.talker),
         }

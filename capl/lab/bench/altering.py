@@ -69,7 +69,10 @@ def measure_altered(
 
     def figures(recording: Recording) -> list[tuple[str, str, float]]:
         others = [other for other in corpus if other.speaker != recording.speaker] or corpus
-        subject = Subject(bench, recording, recording.load(), others, np.random.default_rng(0))
+        try:
+            subject = Subject(bench, recording, recording.load(), others, np.random.default_rng(0))
+        except CaplError as error:
+            return [("as it is", "refused", 1), ("as it is", error.code, 1)]
         plain = subject.assess()
         found = [("as it is", *figure) for figure in described(subject, plain)]
         for name, alter in alterations.items():

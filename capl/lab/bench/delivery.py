@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from capl.audio.augment import whisper
 from capl.core.result import Assessment
 from capl.lab.bench.altering import Figures, Subject
-from capl.lab.bench.speech_edits import flatten, splice_silence, transpose, whisper
+from capl.lab.bench.speech_edits import flatten, splice_silence, transpose
 from capl.packs.pack import STRESS
 
 # Chosen here by spelling alone, so that the benchmark does not ask capl where a phrase goes on.

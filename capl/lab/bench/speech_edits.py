@@ -55,15 +55,3 @@ def _pitch_marks(samples: np.ndarray, pitch: np.ndarray) -> tuple[np.ndarray, np
         nearby = low[at + round(0.8 * period) : at + round(1.2 * period)]
         at += round(0.8 * period) + int(nearby.argmax()) if len(nearby) else _UNVOICED_PERIOD
     return np.array(marks), np.array(periods)
-
-
-def whisper(samples: np.ndarray) -> np.ndarray:
-    """Noise with the speech's smoothed spectrum."""
-    spectrum = signal.stft(samples, nperseg=512, noverlap=384)[2]
-    cepstrum = np.fft.irfft(np.log(np.abs(spectrum) + 1e-7), axis=0)
-    cepstrum[24:-23] = 0
-    envelope = np.exp(np.fft.rfft(cepstrum, axis=0).real)
-    envelope *= np.minimum(np.arange(len(envelope)) / 20, 1)[:, None]  # a whisper is weak below 600 Hz
-    noise = signal.stft(np.random.default_rng(0).standard_normal(len(samples)), nperseg=512, noverlap=384)[2]
-    breath = signal.istft(noise * envelope, nperseg=512, noverlap=384)[1][: len(samples)]
-    return (breath * samples.std() / breath.std()).astype(np.float32)

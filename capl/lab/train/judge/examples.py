@@ -16,8 +16,8 @@ from capl.audio.speech import Speech, find_speech
 from capl.core.frames import FRAME, HOP, RATE
 
 # What happens to an example, besides its edges, its level and its room.
-KINDS = {"whole": 0.36, "dropout": 0.15, "gate": 0.11, "mild gate": 0.05, "talker": 0.12, "faint talker": 0.02}
-KINDS |= {"turns": 0.04, "slowed": 0.04, "quickened": 0.04, "hurried": 0.03, "noise": 0.04}
+KINDS = {"whole": 0.33, "dropout": 0.15, "gate": 0.11, "mild gate": 0.05, "talker": 0.12, "faint talker": 0.02}
+KINDS |= {"turns": 0.04, "slowed": 0.04, "quickened": 0.04, "hurried": 0.03, "noise": 0.04, "whisper": 0.03}
 
 _SHIFTS = {"slowed": (0.33, 0.68), "quickened": (1.45, 3.0)}
 _AUDIBLE = -25.0  # dB against the speech; nothing fainter is missed
@@ -104,6 +104,8 @@ class Changer:
             peaks = np.r_[source.peaks, other.peaks + len(talker)]
             joined = (np.r_[own, theirs] for own, theirs in zip(source[:3], other[:3], strict=True))
             return Source._make((*joined, peaks, False)), np.zeros(len(talker) + len(other.speaking), bool)
+        if kind == "whisper":
+            samples = augment.whisper(samples)
         if kind == "noise":
             is_real = self.place.noises and rng.random() < 0.5
             noise = self.place.noises[rng.integers(len(self.place.noises))] if is_real else None

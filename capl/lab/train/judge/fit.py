@@ -16,6 +16,7 @@ from capl.audio.spectrum import BANDS
 from capl.audio.speech import Speech, find_speech
 from capl.core.progress import say, track
 from capl.corpus.recording import Recording
+from capl.lab.experiment.cached import assess_or_none
 from capl.lab.experiment.volunteers import Use
 from capl.lab.train.graph import Stage
 from capl.lab.train.judge.examples import KINDS, Changer, Example, as_it_is, source_of
@@ -32,7 +33,7 @@ RECORDINGS = {"natives": 130, "learners": 220, "volunteers": 240, "words": 400}
 COPIES, EPOCHS = 3, 12
 # Policy: how many faulty recordings may pass to spare one good one. Lost sound alone costs no word, since the
 # alignment must miss something there too. Two takes of one text are far more alike than the pairs that we have.
-COSTS = {"lost": 4, "audio_speed": 30, "audio_gated": 10, "second_voice": 30, "other_voice": 1}
+COSTS = {"lost": 6, "audio_speed": 30, "audio_gated": 10, "second_voice": 30, "other_voice": 1}
 
 _SHARPNESS = 3
 _LEAST_RECORDINGS = 300
@@ -57,7 +58,11 @@ def _recordings(work: Work, use: Use, share: float) -> list[tuple[Recording, boo
     for name, group in groups.items():
         short = [own for own in group if len(own.text.split()) <= _MOST_WORDS] or group
         some = rng.permutation(len(short))[: work.amount(round(RECORDINGS[name] * share), 2)]
-        chosen += [(short[index], name in ("natives", "volunteers")) for index in some]
+        chosen += [
+            (short[index], name in ("natives", "volunteers"))
+            for index in some
+            if assess_or_none(Recording.load, short[index]) is not None
+        ]
     return chosen
 
 
