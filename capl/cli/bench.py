@@ -1,20 +1,23 @@
 """`capl bench`: each command prints tables, and with -o writes JSON and plots."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from pydantic_core import to_json
 
-from capl.cli import bench_words
 from capl.cli import common as opt
 from capl.cli.common import group, show_table
 from capl.core.errors import CaplError
-from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options
+from capl.core.ledger import write_output
+from capl.core.options import Options
 
 if TYPE_CHECKING:
+    from capl.lab.bench.running import Bench
     from capl.lab.bench.tables import Table
 
 app = group("Measure detection, scores, stability, recordings, free speech, levels, word intelligibility and speed.")
@@ -27,34 +30,45 @@ Work = Annotated[
     typer.Option(metavar="DIR", help="Of 'capl train all': its model, cache and cross-fitted calibrations."),
 ]
 Split = StrEnum("Split", ("all", "train", "test"))
+Corpora = Annotated[Path, typer.Argument(help="The folder of corpora that docs/data.md describes.")]
+CorpusOrAll = Annotated[Path, typer.Argument(help="Any corpus, or the folder of corpora that docs/data.md describes.")]
+
+_ASSESSING = ("l1", "accent", "plugins", "model", "device")
 
 
-def _show(tables: "Iterable[Table]") -> None:
+def show(tables: "Iterable[Table]") -> None:
     for table in tables:
         if table.rows:
             show_table(*table)
+
+
+def _report(tables: "Iterable[Table]", figures: dict, output: Path | None, name: str) -> None:
+    show(tables)
+    if output:
+        write_output(output / f"{name}.json", to_json({"schema": 1} | figures, indent=1, inf_nan_mode="null"))
+
+
+def _bench(options: Options, cache: Path | None, jobs: int = 1) -> "Bench":
+    from capl.lab.bench.running import Bench
+
+    return Bench(options, cache, jobs)
+
+
+def _of_work(work: Path | None, options: Options, cache: Path | None) -> tuple[Options, Path | None]:
+    if not work:
+        return options, cache
+    return replace(options, model=options.model or str(work / "model")), cache or work / "cache"
 
 
 def _listed(names: str | None, default: Iterable[str]) -> list[str]:
     return [name.strip() for name in names.split(",")] if names else list(default)
 
 
-def _of_work(work: Path | None, model: str | None, cache: Path | None) -> tuple[str | None, Path | None]:
-    return (model or str(work / "model"), cache or work / "cache") if work else (model, cache)
-
-
-def measure_detection(
-    options: Options, *, cache: Path | None = None, output: Path | None = None, jobs: int = 1, **given: Any
-) -> None:
-    """`given` holds the fields of `Sources`."""
-    from capl.lab.bench import sources
-
-    _show(sources.measure_detection(options, sources.Sources(**given), cache, output, jobs))
-
-
 @app.command("all")
+@opt.takes("model", "device")
 def headlines(
-    data: Annotated[Path, typer.Argument(help="The folder of corpora that docs/data.md describes.")],
+    options: Options,
+    data: Corpora,
     only: Annotated[str | None, typer.Option(help="Only these parts, such as contrasts,archive.")] = None,
     limit: Limit = 24,
     voice: Annotated[str | None, typer.Option(help="For katakana English; by default --work's test voice.")] = None,
@@ -62,26 +76,22 @@ def headlines(
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
 ) -> None:
     """Print every headline figure beside the best of all releases."""
     from capl import __version__
     from capl.lab.bench.headlines import PARTS, Headlines, beside_best_release
-    from capl.lab.bench.running import Bench
-    from capl.lab.bench.tables import save_figures
     from capl.lab.experiment.data import Data
 
-    model, cache = _of_work(work, model, cache)
-    bench, figures = Bench(Options(model=model, device=device), cache, jobs), {}
+    bench, figures = _bench(*_of_work(work, options, cache), jobs), {}
     for part, own in Headlines(bench, Data(data), limit, work, voice).measure(_listed(only, PARTS)):
-        _show([beside_best_release(part, own)])
         figures[part] = {name: value for name, value, _ in own}
-        save_figures({"version": __version__, "figures": figures}, output, "all")
+        _report([beside_best_release(part, own)], {"version": __version__, "figures": figures}, output, "all")
 
 
 @app.command()
+@opt.takes(*_ASSESSING, "encoding")
 def detection(
+    options: Options,
     table: Annotated[
         Path | None,
         typer.Argument(help="A table with the columns audio, text and errors. With --transcribed, any corpus."),
@@ -118,18 +128,12 @@ def detection(
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    l1: opt.L1 = DEFAULT_L1,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
-    encoding: opt.Encoding = "utf-8",
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure how well each error is detected, with 95% intervals over speakers."""
-    model, cache = _of_work(work, model, cache)
-    measure_detection(
-        Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent),
+    from capl.lab.bench.sources import Sources, measure_detection
+
+    sources = Sources(
         table=table,
         transcribed=transcribed,
         l2arctic=l2arctic,
@@ -144,69 +148,54 @@ def detection(
         packs=packs,
         sheet=sheet,
         work=work,
-        cache=cache,
-        output=output,
-        jobs=jobs,
     )
+    _report(*measure_detection(sources, *_of_work(work, options, cache), output, jobs), output, "detection")
 
 
 @app.command()
+@opt.takes(*_ASSESSING, "encoding")
 def contrasts(
+    options: Options,
     corpus: Annotated[Path, typer.Argument(help="Sentences or single words, each said as it is written.")],
     per_kind: Annotated[int, typer.Option(min=1, help="Swaps for each kind of contrast.")] = 40,
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    l1: opt.L1 = DEFAULT_L1,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
-    encoding: opt.Encoding = "utf-8",
     sheet: opt.Sheet = None,
 ) -> None:
     """Swap one word of each text for a word one phone away, and count how often that is noticed."""
     from capl.corpus.readers import read_corpus
     from capl.lab.bench.contrasts import contrast_tables, measure_contrasts
-    from capl.lab.bench.running import Bench
-    from capl.lab.bench.tables import save_figures
 
-    recordings = read_corpus(corpus, encoding, sheet=sheet)
-    bench = Bench(Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent), cache, jobs)
-    if not (figures := measure_contrasts(bench, recordings, per_kind)):
+    recordings = read_corpus(corpus, options.encoding, sheet=sheet)
+    if not (figures := measure_contrasts(_bench(options, cache, jobs), recordings, per_kind)):
         raise CaplError(f"no word of {corpus} has an everyday word one phone away")
-    _show(contrast_tables(figures))
-    save_figures(figures, output, "contrasts")
+    _report(contrast_tables(figures), figures, output, "contrasts")
 
 
 @app.command()
+@opt.takes(*_ASSESSING)
 def scores(
+    options: Options,
     split: Annotated[Path, typer.Argument(help="speechocean762's test or train folder.")],
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    l1: opt.L1 = DEFAULT_L1,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
 ) -> None:
     """Compare the scores with those of speechocean762's experts."""
     from capl.corpus.speechocean import read_rated
-    from capl.lab.bench.running import Bench
     from capl.lab.bench.scores import bench_scores, score_tables
-    from capl.lab.bench.tables import save_figures
 
     corpus = read_rated(split)
-    bench = Bench(Options(l1, tuple(plugin or ()), model, device, accent=accent), cache, jobs)
-    figures = bench_scores(corpus, bench.results([rated.recording for rated in corpus]))
-    _show(score_tables(figures))
-    save_figures(figures, output, "scores")
+    figures = bench_scores(corpus, _bench(options, cache, jobs).results([rated.recording for rated in corpus]))
+    _report(score_tables(figures), figures, output, "scores")
 
 
 @app.command()
+@opt.takes(*_ASSESSING, "encoding")
 def stability(
-    corpus: Annotated[Path, typer.Argument(help="Any corpus, or the folder of corpora that docs/data.md describes.")],
+    options: Options,
+    corpus: CorpusOrAll,
     transcribed: Annotated[Path | None, typer.Option(metavar="TABLE", help="The phones that were said.")] = None,
     native: Annotated[bool, typer.Option("--native", help="Every speaker is a US native.")] = False,
     rooms: Annotated[Path | None, typer.Option(metavar="DIR", help="Measured impulse responses.")] = None,
@@ -216,29 +205,23 @@ def stability(
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    l1: opt.L1 = DEFAULT_L1,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
-    encoding: opt.Encoding = "utf-8",
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure how far marks, scores and levels move under rooms, noise, codecs and tiny changes of speed."""
-    from capl.lab.bench.running import Bench
     from capl.lab.bench.stability import CONDITIONS, measure_stability, read_readings, stability_tables, with_sounds
-    from capl.lab.bench.tables import save_figures
 
-    items, place = read_readings(corpus, transcribed, native, encoding, sheet)
-    bench = Bench(Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent), cache, jobs)
+    items, place = read_readings(corpus, transcribed, native, options.encoding, sheet)
+    bench = _bench(options, cache, jobs)
     figures = measure_stability(bench, items, with_sounds(place, rooms, noise), _listed(only, CONDITIONS), limit)
-    _show(table for group, own in figures.items() for table in stability_tables(group, own))
-    save_figures(figures, output, "stability")
+    tables = [table for group, own in figures.items() for table in stability_tables(group, own)]
+    _report(tables, figures, output, "stability")
 
 
 @app.command()
+@opt.takes("l1", "model", "device", "encoding")
 def recordings(
-    corpus: Annotated[Path, typer.Argument(help="Any corpus, or the folder of corpora that docs/data.md describes.")],
+    options: Options,
+    corpus: CorpusOrAll,
     only: Annotated[
         str | None, typer.Option(help="Of real, each damage, misreadings and delivery, with commas.")
     ] = None,
@@ -250,74 +233,63 @@ def recordings(
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    l1: opt.L1 = DEFAULT_L1,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
-    encoding: opt.Encoding = "utf-8",
     sheet: opt.Sheet = None,
 ) -> None:
     """Count refusals and lost words by cause, on real recordings as they are and under each kind of damage."""
     from capl.lab.bench.recordings import DAMAGE, corpora, measure_recordings, recordings_table
-    from capl.lab.bench.running import Bench
-    from capl.lab.bench.tables import save_figures
 
-    groups, figures = corpora(corpus, not tuning, encoding, sheet), {}
-    bench = Bench(Options(l1, model=model, device=device, encoding=encoding), cache, jobs)
+    groups, figures = corpora(corpus, not tuning, options.encoding, sheet), {}
+    bench = _bench(options, cache, jobs)
     for title, rows in measure_recordings(bench, *groups, _listed(only, ("real", *DAMAGE)), (real, limit), jobs):
-        _show([recordings_table(title, rows)])
         figures[title] = rows
-        save_figures(figures, output, "recordings")
+        _report([recordings_table(title, rows)], figures, output, "recordings")
 
 
 @app.command()
+@opt.takes("l1", "plugins", "model", "device")
 def alone(
+    options: Options,
     voices: Annotated[list[str], typer.Argument(help="Such as kokoro:af_sarah.bin; 'model' is the model voice.")],
     per_type: Annotated[int, typer.Option(min=1, help="Minimal pairs for each error.")] = 4,
     output: Output = None,
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the audio here, for the next run.")] = None,
-    l1: opt.L1 = DEFAULT_L1,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
 ) -> None:
     """Measure words said alone by synthetic voices: right ones with no mark, and a minimal partner marked."""
     from capl.lab.bench.alone import words_alone
-    from capl.lab.bench.running import Bench
-    from capl.lab.bench.tables import save_figures, table_of
+    from capl.lab.bench.tables import table_of
 
     with TemporaryDirectory() as scratch:
         folder = cache or Path(scratch)
-        bench = Bench(Options(l1, tuple(plugin or ()), model, device), folder)
+        bench = _bench(options, folder)
         figures = {voice: words_alone(bench, voice, per_type, folder / "words") for voice in voices}
-    _show([table_of("Words alone, in synthetic voices", figures, list(figures[voices[0]]))])
-    save_figures(figures, output, "alone")
+    _report([table_of("Words alone, in synthetic voices", figures, list(figures[voices[0]]))], figures, output, "alone")
 
 
 @app.command()
+@opt.takes("model", "transcriber", "device")
 def free(
-    data: Annotated[Path, typer.Argument(help="The folder of corpora that docs/data.md describes.")],
+    options: Options,
+    data: Corpora,
     limit: Annotated[int, typer.Option(min=1, help="How many half-minutes of each corpus.")] = 40,
     output: Output = None,
     cache: opt.Cache = None,
     jobs: Jobs = 1,
-    model: opt.Model = None,
-    transcriber: opt.Transcriber = DEFAULT_TRANSCRIBER,
-    device: opt.Device = "auto",
 ) -> None:
     """Measure free speech, on read speech whose text is withheld."""
     from capl.lab.bench.free import CORPORA, FreeSpeechBench
-    from capl.lab.bench.tables import Table, save_figures
+    from capl.lab.bench.tables import Table
     from capl.lab.experiment.data import Data
 
     (corpora := Data(data)).require({"free": CORPORA})
-    options = Options(model=model, device=device, transcriber=transcriber)
     rows = list(FreeSpeechBench(options, corpora, cache, limit, jobs).figures())
-    _show([Table("Free speech", ("", "with the text", "without"), rows)])
-    save_figures({name: {"with the text": read, "without": free} for name, read, free in rows}, output, "free")
+    figures = {name: {"with the text": read, "without": free} for name, read, free in rows}
+    _report([Table("Free speech", ("", "with the text", "without"), rows)], figures, output, "free")
 
 
 @app.command()
+@opt.takes("l1", "model", "encoding")
 def speed(
+    options: Options,
     corpus: Annotated[Path, typer.Argument(help="Any corpus.")],
     device: opt.Device = "cpu",
     limit: Annotated[
@@ -326,21 +298,16 @@ def speed(
     scaling: Annotated[bool, typer.Option("--scaling", help="Also time long readings and larger batches.")] = False,
     peers: Annotated[bool, typer.Option("--peers", help="Also time pocketsphinx and the stock wav2vec2.")] = False,
     output: Output = None,
-    l1: opt.L1 = DEFAULT_L1,
-    model: opt.Model = None,
-    encoding: opt.Encoding = "utf-8",
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure a batch's throughput and memory, each step's share, and how a GPU's results differ from the CPU's."""
     from capl.corpus.readers import read_corpus
     from capl.lab.bench.speed import measure_speed, speed_tables
-    from capl.lab.bench.tables import save_figures
 
-    recordings = read_corpus(corpus, encoding, sheet=sheet)
+    recordings = read_corpus(corpus, options.encoding, sheet=sheet)
     limit = limit or (250 if device == "cpu" else len(recordings))
-    figures = measure_speed(recordings, Options(l1, model=model, device=device), limit, scaling, peers)
-    _show(speed_tables(figures))
-    save_figures(figures, output, "speed")
+    figures = measure_speed(recordings, replace(options, device=device), limit, scaling, peers)
+    _report(speed_tables(figures), figures, output, "speed")
 
 
 @app.command()
@@ -356,12 +323,35 @@ def levels(
     sheet: opt.Sheet = None,
 ) -> None:
     """Correlate each variant of the level model with each rater, closed and leaving one speaker out."""
-    from capl.lab.bench.levels import measure_levels
+    from capl.lab.bench.levels import level_tables, measure_levels
     from capl.lab.experiment.rated_counts import read_rated_counts
     from capl.packs.hooks import Plugins
 
     counted, rated = read_rated_counts(counts, ratings, Plugins(plugin or ()), encoding, sheet)
-    _show(measure_levels(counted, rated, normalise, output, speaker, error))
+    figures = measure_levels(counted, rated, normalise, output, speaker, error)
+    _report(level_tables(figures), figures, output, "levels")
 
 
-app.command()(bench_words.words)
+@app.command()
+@opt.takes("l1", "plugins", "model", "words_model", "device", "encoding")
+def words(
+    options: Options,
+    table: opt.Listeners,
+    output: Output = None,
+    folds: Annotated[int, typer.Option(min=2)] = 10,
+    fit: Annotated[
+        bool, typer.Option(help="Cross-validate the paper's models, besides measuring the loaded ones.")
+    ] = True,
+    proficiency: opt.Proficiency = None,
+    cache: opt.Cache = None,
+    sheet: opt.Sheet = None,
+) -> None:
+    """Measure the prediction of word intelligibility against listeners."""
+    from capl.corpus.listeners import read_listeners
+    from capl.lab.bench.words import bench_words, word_tables
+    from capl.lab.experiment.cached import CachedPipeline
+    from capl.pipeline import Pipeline
+
+    heard = read_listeners(table, True, options.encoding, proficiency, sheet)
+    figures = bench_words(heard, CachedPipeline(Pipeline(options), cache), folds if fit else None)
+    _report(word_tables(figures, folds), figures, output, "words")

@@ -1,18 +1,20 @@
 """Options and output that several commands share."""
 
 import atexit
+import functools
 import gc
+import inspect
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from capl.core.errors import CaplError
 from capl.core.files import read_text
 from capl.core.ledger import write_output
-from capl.core.options import accent_code
+from capl.core.options import Options, accent_code
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -66,6 +68,41 @@ Counts = Annotated[Path, typer.Argument(help="A batch folder, or a table of erro
 Ratings = Annotated[Path, typer.Argument(help="A table of ratings from 1 to 5.")]
 Normalise = Annotated[bool, typer.Option("--normalise-raters", help="Remove each rater's bias before averaging.")]
 Listeners = Annotated[Path, typer.Argument(help="A table of how many listeners got each word.")]
+
+Command = Callable[..., None]
+
+_OF_OPTIONS = {
+    "l1": L1,
+    "accent": Accent,
+    "plugins": PluginFiles,
+    "model": Model,
+    "transcriber": Transcriber,
+    "device": Device,
+    "levels": Levels,
+    "words_model": WordsModel,
+    "lexicon": Lexicon,
+    "encoding": Encoding,
+}
+
+
+def takes(*fields: str) -> Callable[[Command], Command]:
+    """Gives a command the option for each of these fields of `Options`. It gets them as its first parameter."""
+
+    def with_options(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            chosen = {name: given.pop(name) for name in fields}
+            chosen["plugins"] = tuple(chosen.get("plugins") or ())
+            command(Options(**chosen), **given)
+
+        _, *parameters = inspect.signature(command).parameters.values()
+        for name in fields:
+            kind, default = inspect.Parameter.KEYWORD_ONLY, getattr(Options, name) or None
+            parameters.append(inspect.Parameter(name, kind, default=default, annotation=_OF_OPTIONS[name]))
+        vars(run)["__signature__"] = inspect.Signature(parameters)  # which typer reads
+        return run
+
+    return with_options
 
 
 def group(description: str, needs_command: bool = True) -> typer.Typer:

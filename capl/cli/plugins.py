@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from capl.cli import common as opt
+from capl.cli.bench import show
 from capl.cli.common import emit, group, show_table
 from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_ACCENT, Options
@@ -48,7 +49,6 @@ def check(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Validate a pack, show what each rule does, and warn of likely mistakes."""
-    from capl.cli.bench import measure_detection
     from capl.packs.check import check_pack
     from capl.packs.hooks import Plugins
 
@@ -69,12 +69,10 @@ def check(
         emit("\n".join([*lines, *(f"    warning: {warning}" for warning in rule.warnings)]) + "\n")
     emit(f"\n{pack} is valid: {len(checks)} rules, {sum(len(rule.warnings) for rule in checks)} warnings\n\n")
     if native:
-        measure_detection(
-            Options(l1, files, model, device, encoding=encoding, accent=accent),
-            native=native,
-            swapped=native,
-            per_type=per_type,
-        )
+        from capl.lab.bench.sources import Sources, measure_detection
+
+        options = Options(l1, files, model, device, encoding=encoding, accent=accent)
+        show(measure_detection(Sources(native=native, swapped=native, per_type=per_type), options)[0])
 
 
 @app.command()

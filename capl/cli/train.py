@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from capl.cli import common as opt
-from capl.cli import train_levels, train_words
 from capl.cli.common import emit, group, show_table
-from capl.core.errors import CaplError
-from capl.core.ledger import staged
-from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, Options
+from capl.core.errors import CaplError, did_you_mean
+from capl.core.files import refuse_overwrite, safe_name
+from capl.core.ledger import require_writable, saved, staged, write_output
+from capl.core.options import Options
 
 if TYPE_CHECKING:
     from capl.lab.train.work import Work
@@ -193,7 +193,9 @@ def recognizer(
 
 
 @app.command()
+@opt.takes("l1", "plugins", "model", "device")
 def scorer(
+    options: Options,
     native: Native,
     learner: Learner,
     output: opt.OutputFolder,
@@ -205,16 +207,12 @@ def scorer(
         typer.Option(metavar="CORPUS TABLE", help="Learners with the phones that they said, for calibration."),
     ] = None,
     cache: opt.Cache = None,
-    l1: opt.L1 = DEFAULT_L1,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
 ) -> None:
     """Fit a recognizer's calibration, scores, stress, fluency and prosody. The folder then serves as --model."""
     from capl.lab.train.recipe import DELIVERY, SCORING, refit
 
     given = {"natives": [native], "learners": [learner], "labelled": labelled, "transcribed": list(transcribed or ())}
-    with _work(output, Options(l1, tuple(plugin or ()), model, device), cache, **given) as work:
+    with _work(output, options, cache, **given) as work:
         refit((*SCORING, *DELIVERY), work)
 
 
@@ -236,18 +234,14 @@ def delivery(
 
 
 @app.command()
+@opt.takes("l1", "accent", "plugins", "model", "device", "encoding")
 def adapt(
+    options: Options,
     sources: Annotated[list[Path], typer.Argument(metavar="CORPUS", help="A corpus, or batches with --corrections.")],
     output: opt.OutputFolder,
     transcribed: Annotated[Path | None, typer.Option(metavar="TABLE", help="The phones that were said.")] = None,
     corrections: Annotated[bool, typer.Option("--corrections", help="Learn from what 'capl review' stored.")] = False,
     cache: opt.Cache = None,
-    l1: opt.L1 = DEFAULT_L1,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
-    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Adapt what is marked to your own labels. The folder then serves as --model."""
     from capl.corpus.transcribed import read_transcribed
@@ -256,10 +250,10 @@ def adapt(
 
     if corrections == bool(transcribed) or (transcribed and len(sources) > 1):
         raise CaplError("give one corpus with --transcribed TABLE, or --corrections and one or more batch folders")
-    new_model = _new_model(output, model)
-    options = Options(l1, tuple(plugin or ()), model, device, encoding=encoding, accent=accent)
+    new_model = _new_model(output, options.model)
     if transcribed:
-        labels = list(map(Labels, read_transcribed(sources[0], transcribed, Pipeline(options).dictionary, encoding)))
+        items = read_transcribed(sources[0], transcribed, Pipeline(options).dictionary, options.encoding)
+        labels = list(map(Labels, items))
     elif not (labels := list(from_corrections(sources))):
         raise CaplError("no sound has been reviewed in these batches. Run: capl review BATCH")
     with new_model as folder:
@@ -269,5 +263,74 @@ def adapt(
     emit(f"{output}\n" if adapted.gains else f"Nothing was gained, so {output} holds the starting model.\n")
 
 
-app.command()(train_levels.levels)
-app.command()(train_words.words)
+@app.command()
+def levels(
+    counts: opt.Counts,
+    output: opt.ModelFile,
+    ratings: Annotated[
+        Path | None, typer.Argument(help="A table of ratings from 1 to 5. By default, the levels from 'capl review'.")
+    ] = None,
+    variant: Annotated[str, typer.Option(help="point, uncertain, sigmoid or both.")] = "both",
+    normalise: opt.Normalise = False,
+    per_rater: Annotated[bool, typer.Option("--per-rater", help="Also write a model for each rater.")] = False,
+    general: Annotated[
+        bool, typer.Option("--general", help="Fit on all errors together and on the scores, for use with any pack.")
+    ] = False,
+    name: Annotated[str | None, typer.Option(help="What results call the model; by default its file's name.")] = None,
+    plugin: opt.PluginFiles = None,
+    encoding: opt.Encoding = "utf-8",
+    sheet: opt.Sheet = None,
+) -> None:
+    """Fit a level model to your own ratings."""
+    from capl.analysis.level.fit import VARIANTS, fit_levels
+    from capl.lab.experiment.rated_counts import read_rated_counts
+    from capl.packs.hooks import Plugins
+
+    if variant not in VARIANTS:
+        raise CaplError(f"unknown variant {variant!r}; {did_you_mean(variant, VARIANTS)}")
+    ratings = ratings or counts
+    counted, rated = read_rated_counts(counts, ratings, Plugins(plugin or ()), encoding, sheet, general)
+    fits = {output: (counted, rated.mean(normalise))}
+    for rater, own, values in rated.each(counted) if per_rater else ():
+        fits[output.with_stem(f"{output.stem}-{safe_name(rater)}")] = (own, values)
+    refuse_overwrite(fits, [counts, ratings, *counts.glob("*.*"), *(plugin or ())])
+    models = {path: fit_levels(*data, variant, name or path.stem) for path, data in fits.items()}
+    for path, model in models.items():
+        if not model.tells_levels_apart:
+            raise CaplError(
+                f"{path} would give everyone the same level, since no rate in {counts} falls as the ratings in "
+                f"{ratings} rise. Check that the counts hold errors, and that 5 is the best rating"
+            )
+    for path, model in models.items():
+        write_output(path, saved(model.save))
+        emit(f"{path}\n")
+
+
+@app.command()
+@opt.takes("l1", "plugins", "model", "device", "encoding")
+def words(
+    options: Options,
+    table: opt.Listeners,
+    output: opt.ModelFile,
+    algorithm: Annotated[str, typer.Option(help="cart, adaboost, rf, ert or logistic.")] = "ert",
+    features: Annotated[str | None, typer.Option(help="Extractors or single features, with commas.")] = None,
+    proficiency: opt.Proficiency = None,
+    cache: opt.Cache = None,
+    sheet: opt.Sheet = None,
+) -> None:
+    """Fit a word model to listeners' responses."""
+    from capl.corpus.listeners import read_listeners
+    from capl.lab.experiment.cached import CachedPipeline
+    from capl.lab.experiment.word_data import needs_audio, word_data
+    from capl.lab.train.words.stage import check_algorithm, train_words
+    from capl.pipeline import Pipeline
+
+    check_algorithm(algorithm)
+    pipeline = Pipeline(options)
+    wanted = [name.strip() for name in features.split(",")] if features else list(pipeline.plugins.extractors)
+    heard = read_listeners(table, needs_audio(wanted, pipeline), options.encoding, proficiency, sheet)
+    refuse_overwrite([output], [table, *options.plugins, *(item.recording.audio for item in heard)])
+    require_writable(output)
+    fitted = train_words(word_data(heard, CachedPipeline(pipeline, cache), wanted), pipeline, wanted, algorithm)
+    write_output(output, saved(fitted.save))
+    emit(f"{output}\n")

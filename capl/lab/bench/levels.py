@@ -17,7 +17,7 @@ from capl.core.progress import track
 from capl.corpus.ratings import Ratings
 from capl.lab.bench.metrics import pearson
 from capl.lab.bench.plots import plot_levels
-from capl.lab.bench.tables import Table, level_tables, save_figures
+from capl.lab.bench.tables import Table
 
 RIDGE = "ridge"
 
@@ -58,14 +58,22 @@ def bench_levels(counts: Counts, ratings: Ratings, normalise: bool) -> dict:
 
 def measure_levels(
     counts: Counts, ratings: Ratings, normalise: bool, output: Path | None, speaker: str | None, error: str | None
-) -> list[Table]:
-    """With an `output` folder, it also writes the figures and the plots, which show `speaker` and `error`."""
+) -> dict:
+    """With an `output` folder, it also draws the plots, which show `speaker` and `error`."""
     for name, known in ((speaker, counts.speakers), (error, counts.types)):
         if name and name not in known:
             raise CaplError(f"the counts have no {name!r}; {did_you_mean(name, known)}")
     figures = bench_levels(counts, ratings, normalise)
-    save_figures(figures, output, "levels")
     if output:
         shown = counts.speakers.index(speaker) if speaker else 0, counts.types.index(error) if error else None
         plot_levels(counts, ratings.mean(normalise), figures, output, *shown)
-    return level_tables(figures)
+    return figures
+
+
+def level_tables(figures: dict) -> list[Table]:
+    title = f"Correlation over {figures['speakers']} speakers"
+    rows = [(rater, name, *row.values()) for rater, own in figures["correlations"].items() for name, row in own.items()]
+    return [
+        Table(title, ("rater", "variant", "closed", "leave one out"), rows),
+        Table("Between raters", ("raters", "r"), list(figures["inter_rater"].items())),
+    ]

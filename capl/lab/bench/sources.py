@@ -22,7 +22,7 @@ from capl.lab.bench.detection import detection_table, figures_by_labels
 from capl.lab.bench.habits import habit_figures
 from capl.lab.bench.running import Bench
 from capl.lab.bench.stress import moved_reference_cases, spoken_stress_cases
-from capl.lab.bench.tables import Table, save_figures
+from capl.lab.bench.tables import Table
 from capl.lab.bench.transcribed import (
     by_group,
     mistakes,
@@ -71,9 +71,9 @@ class Sources:
 
 
 def measure_detection(
-    options: Options, sources: Sources, cache: Path | None, output: Path | None, jobs: int
-) -> list[Table]:
-    """With an `output` folder, it also writes the figures, the plots and the list of mistakes."""
+    sources: Sources, options: Options, cache: Path | None = None, output: Path | None = None, jobs: int = 1
+) -> tuple[list[Table], dict]:
+    """With an `output` folder, it also writes the plots and the list of mistakes."""
     if not any((sources.table, sources.transcribed, sources.l2arctic, sources.native, sources.swapped, sources.voice)):
         raise CaplError("give something to measure: a table, --transcribed, --l2arctic, --native, --swapped or --voice")
     if sources.packs and not (sources.transcribed or sources.l2arctic):
@@ -109,8 +109,7 @@ def measure_detection(
                 under_each = (bench.run([replace(item, l1=l1) for item in items]) for l1 in packs)
                 figures[f"{name}-packs"] = pack_figures(packs, *under_each)
                 tables.append(pack_table(figures[f"{name}-packs"]))
-    save_figures(figures, output, "detection")
-    return tables
+    return tables, figures
 
 
 def _under_own_accent(options: Options, items: Sequence[Transcribed]) -> Options:

@@ -1,7 +1,7 @@
 """Table 2 of Pongkittiphan et al. for the user's data, and the loaded model's own figures."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
@@ -13,6 +13,7 @@ from capl.core.errors import CaplError
 from capl.core.progress import track
 from capl.corpus.listeners import Heard
 from capl.lab.bench.metrics import auc, confusion, detection_rates, pearson
+from capl.lab.bench.tables import Table
 from capl.lab.experiment.cached import CachedPipeline
 from capl.lab.experiment.word_data import word_data
 from capl.models.folder import DEFAULT_FOLDER, SCRIPT
@@ -27,6 +28,7 @@ PAPER_SETS = FEATURE_SETS["SET 1+2+3"]
 THRESHOLDS = {"very": lambda rates: rates < VERY_UNINTELLIGIBLE, "rather": lambda rates: rates <= RATHER_UNINTELLIGIBLE}
 
 _IMPORTANCES = 15
+_COLUMNS = [(level, key) for level in THRESHOLDS for key in ("f1", "precision", "recall", "chance", "auc")]
 
 
 def word_figures(rates: np.ndarray, predicted: np.ndarray) -> dict:
@@ -90,3 +92,23 @@ def bench_words(table: Sequence[Heard], cached: CachedPipeline, folds: int | Non
     if folds:
         figures |= _papers_table(data, folds, [name for name in extractors if name not in PAPER_SETS])
     return figures
+
+
+def _models_table(title: str, models: dict[str, dict]) -> Table:
+    columns = ("", "r", *(f"{level} {key}" if key == "f1" else key for level, key in _COLUMNS))
+    rows = [(name, own["r"], *(own[level][key] for level, key in _COLUMNS)) for name, own in models.items()]
+    return Table(title, columns, rows)
+
+
+def word_tables(figures: dict, folds: int) -> Iterator[Table]:
+    loaded = figures["loaded"]
+    yield _models_table(f"The loaded models on {figures['words']} words, {figures['not_read']} not read", loaded)
+    for name, own in loaded.items():
+        rows = [(number, *fifth.values()) for number, fifth in enumerate(own["fifths"], 1)]
+        yield Table(f"Calibration: {name}", ("fifth", "predicted", "listeners"), rows)
+    if "cross_validation" in figures:
+        for grouping in ("speaker", "text"):
+            fitted = [row for row in figures["cross_validation"] if row["folds_by"] == grouping]
+            models = {f"{row['features']}: {row['model']}": row for row in fitted}
+            yield _models_table(f"{folds} folds by {grouping}", models)
+        yield Table("Feature importances (ert)", ("feature", "importance"), figures["importances"].items())
