@@ -12,7 +12,7 @@ from conftest import NATIVE, NATIVE_TEXT, ROOT
 import capl
 from capl.core.files import read_text
 from capl.text.cmudict import cmudict
-from capl.text.vendor import VENDOR
+from capl_lexicon import VENDOR
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 NEVER_IMPORTED = {"python-multipart", "websockets"}  # FastAPI and uvicorn need them, and leave declaring them to us

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from importlib.resources import files
 from itertools import chain, zip_longest
 
 from capl.core.phones import VOWELS
@@ -16,6 +15,7 @@ from capl.packs.sound_change import SoundChange, with_change
 from capl.text.accents import Accent, us_accent
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
+from capl_lexicon import read_data
 
 Pair = tuple[str, str]  # a word, and the word that the error turns it into
 Phones = tuple[str, ...]
@@ -28,8 +28,7 @@ _SAME_PLACE, _SAME_CONTEXT, _SAME_CHANGE = 1, 2, 3  # how well a pair fits a lea
 
 def practice_lines(name: str) -> list[str]:
     """The lines of the lexicon's practice "words" or "sentences"."""
-    text = files("capl_lexicon").joinpath(f"practice_{name}.txt").read_text("utf-8")
-    return [line for line in text.splitlines() if not line.startswith(";")]
+    return [line for line in read_data(f"practice_{name}.txt").splitlines() if not line.startswith(";")]
 
 
 @cache

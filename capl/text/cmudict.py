@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import ItemsView, Iterator, Mapping
 from functools import cache
 
-from capl.text.vendor import VENDOR
+from capl_lexicon import VENDOR
 
 
 class _SortedLines(Mapping[str, list[str]]):

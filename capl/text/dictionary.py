@@ -19,9 +19,8 @@ from capl.text.accents.loading import Entries, user_lines
 from capl.text.names import NameRules, with_english_stress
 from capl.text.pronunciation import Pronunciation, fold_variants
 from capl.text.reference import given_pronunciation
-from capl.text.vendor import VENDOR
 from capl.text.word_classes import word_class
-from capl_lexicon import READINGS
+from capl_lexicon import READINGS, VENDOR
 
 # After a vowel, and after a consonant.
 CONTRACTED = {

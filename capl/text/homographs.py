@@ -8,14 +8,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from typing import Literal
 
 from capl.text.dictionary import Dictionary, with_ending
 from capl.text.pronunciation import Pronunciation, fold_variants
 from capl.text.tokens import Place
 from capl.text.word_classes import word_class
-from capl_lexicon import HOMOGRAPHS
+from capl_lexicon import HOMOGRAPHS, read_data
 
 SURE = 2.0  # log odds of a role beyond which the other role's sound is an error
 
@@ -235,7 +234,7 @@ def cues(place: Place, ends_in_s: bool) -> list[str]:
 
 @cache
 def _weights() -> dict[str, float]:
-    return json.loads(files("capl_lexicon").joinpath(CUES_FILE).read_text("utf-8"))
+    return json.loads(read_data(CUES_FILE))
 
 
 def verb_log_odds(place: Place, ends_in_s: bool) -> float:

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from safetensors.numpy import load_file
 
-from capl.text.vendor import VENDOR
+from capl_lexicon import VENDOR
 
 UNKNOWN = -9.0  # below the model's rarest word
 STEP = 0.0005  # the table's unit of log10 probability

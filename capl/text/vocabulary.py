@@ -7,12 +7,12 @@ phones, and then each word that sounds so, commonest first, with its frequency a
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 
 from capl.core.phones import LABEL_OF, PHONES
+from capl_lexicon import read_data
 
 KNOWN = -6.0  # log10 frequency of the table's rarest words
 EVERYDAY = -5.7  # and of the rarest that are shown to a learner
@@ -35,8 +35,7 @@ class Neighbour(NamedTuple):
 
 @cache
 def _table() -> dict[str, str]:
-    lines = files("capl_lexicon").joinpath("vocabulary.txt").read_text("ascii").splitlines()
-    return dict(line.split("\t", 1) for line in lines)
+    return dict(line.split("\t", 1) for line in read_data("vocabulary.txt").splitlines())
 
 
 def _parsed(entry: str) -> tuple[KnownWord, ...]:

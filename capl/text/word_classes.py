@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+
+from capl_lexicon import read_data
 
 _CLOSED_CLASSES = {
     "article": "the a an my your our their its every thy",
@@ -88,7 +89,7 @@ def _lexicon() -> bytes:
 @cache
 def _classes() -> dict[str, str]:
     classes: dict[str, str] = {}
-    for block in files("capl_lexicon").joinpath("classes.txt").read_text("utf-8").split("\n[")[1:]:
+    for block in read_data("classes.txt").split("\n[")[1:]:
         name, _, words = block.partition("]")
         classes |= dict.fromkeys(words.split(), name)
     return classes

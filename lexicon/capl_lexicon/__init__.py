@@ -1,11 +1,13 @@
 """capl's own pronunciation data: the phone table, each accent's words and native variants, and readings."""
 
 import tomllib
-from importlib.resources import files
+from pathlib import Path
+
+VENDOR = Path(__file__).with_name("vendor")  # other people's data; the README there gives its sources and licences
 
 
 def read_data(name: str) -> str:
-    return files(__name__).joinpath(name).read_text("utf-8")
+    return Path(__file__).parent.joinpath(name).read_text("utf-8")
 
 
 PHONE_TABLE = tomllib.loads(read_data("phones.toml"))

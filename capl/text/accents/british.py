@@ -15,7 +15,7 @@ from capl.text.letters import align_letters
 from capl.text.numbers import Phrases
 from capl.text.pronunciation import Pronunciation
 from capl.text.tokens import Place
-from capl.text.vendor import VENDOR
+from capl_lexicon import VENDOR
 
 _SOUND = re.compile("[ˈˌ]?(?:[ɪʊ]ə|.ː?)")
 _IPA = {"A": "eɪ", "I": "aɪ", "Q": "əʊ", "W": "aʊ", "Y": "ɔɪ", "a": "æ", "ʌ": "ɐ", "ᵊ": "ə", "ʧ": "tʃ", "ʤ": "dʒ"}

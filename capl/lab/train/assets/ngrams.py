@@ -13,7 +13,7 @@ import pocketsphinx
 from safetensors.numpy import save_file
 
 from capl.text.ngrams import STEP
-from capl.text.vendor import VENDOR
+from capl_lexicon import VENDOR
 
 BIGRAMS, TRIGRAMS = 740_000, 730_000  # what fits in 10 MB
 
