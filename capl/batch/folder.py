@@ -65,12 +65,12 @@ class Journal:
         if self.restored:
             restored = set(self.restored.values())
             with replacing(self._replaced) as file:
-                file.writelines(line for number, line in _numbered(self._replaced) if number not in restored)
+                file.writelines(line for number, line in enumerate(raw_lines(self._replaced)) if number not in restored)
         keep_sites(self._folder, self._keys)
 
     def _sort(self, path: Path, taken: Container[str]) -> dict[str, int]:
         chosen: dict[str, int] = {}
-        for number, line in _numbered(path):
+        for number, line in enumerate(raw_lines(path)):
             if result := parse_whole(line):
                 self._keys.add((result.id, result.fingerprint))
             name = str(result and result.id)
@@ -99,7 +99,7 @@ class Journal:
 
 
 def stored_results(path: Path) -> Iterator[Assessment]:
-    return filter(None, (parse_whole(line) for _, line in _numbered(path)))
+    return filter(None, map(parse_whole, raw_lines(path)))
 
 
 def parse_whole(line: bytes) -> Assessment | None:
@@ -109,12 +109,8 @@ def parse_whole(line: bytes) -> Assessment | None:
         return None
 
 
-def _numbered(path: Path) -> Iterator[tuple[int, bytes]]:
-    return enumerate(raw_lines(path))
-
-
 def _lines_at(path: Path, numbers: Container[int]) -> Iterator[bytes]:
-    return (line for number, line in _numbered(path) if number in numbers)
+    return (line for number, line in enumerate(raw_lines(path)) if number in numbers)
 
 
 def output_name(recording_id: str, kind: str, suffix: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from capl.core.files import replacing
 from capl.core.result import Assessment, SiteResult
-from capl.core.stored import Batch
+from capl.core.stored import Batch, raw_lines
 
 SITES_FILE = "sites.jsonl"
 
@@ -68,14 +68,11 @@ def results_with_sites(folder: Path) -> Iterator[Assessment]:
 
 def _whole_lines(path: Path) -> Iterator[tuple[Key, int, bytes]]:
     """Each line with its key and its offset. One that a kill or a full disk cut short is passed over."""
-    if not path.exists():
-        return
     offset = 0
-    with path.open("rb") as lines:
-        for line in lines:
-            if key := _key(line):
-                yield key, offset, line
-            offset += len(line)
+    for line in raw_lines(path):
+        if key := _key(line):
+            yield key, offset, line
+        offset += len(line)
 
 
 def _key(line: bytes) -> Key | None:

@@ -94,18 +94,13 @@ def column_name(header: str) -> str:
 
 
 def read_table(
-    path: Path,
-    required: Sequence[str],
-    encoding: str = "utf-8",
-    alternatives: Choices = (),
-    sheet: str | None = None,
-    distinct: bool = False,
+    path: Path, required: Sequence[str], encoding: str = "utf-8", sheet: str | None = None, distinct: bool = False
 ) -> list[Row]:
-    """The rows under the first line that names every required column, or those of an alternative. Cells stay text.
+    """The rows under the first line that names every required column. Cells stay text.
 
     `sheet` chooses among a workbook's sheets. `distinct` is for tables in which a repeated row can only be a slip.
     """
-    rows = stream_table(path, [required, *alternatives], encoding, sheet)
+    rows = stream_table(path, [required], encoding, sheet)
     return without_repeats(rows) if distinct else list(rows)
 
 

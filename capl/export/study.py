@@ -15,7 +15,7 @@ from capl.core.files import digest
 from capl.core.names import listed, name_key, usual_spellings
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import RESULTS_FILE, Batch, parse_result, people_of
+from capl.core.stored import RESULTS_FILE, Batch, parse_result, people_of, raw_lines
 from capl.core.stored_sites import StoredSites
 from capl.core.students import KEY_COLUMN, Person
 from capl.corpus.tables import column_name, read_table
@@ -60,11 +60,10 @@ class StudyBatch:
 
     def _line_offsets(self) -> Iterator[int]:
         offset = 0
-        with (self.batch.folder / RESULTS_FILE).open("rb") as lines:
-            for line in lines:
-                if line.strip():
-                    yield offset
-                offset += len(line)
+        for line in raw_lines(self.batch.folder / RESULTS_FILE):
+            if line.strip():
+                yield offset
+            offset += len(line)
 
     def _diagnoser(self, l1: str) -> Diagnoser:
         """Good for the level alone, which needs only the stored model, so the pack's plugin need not be at hand."""
