@@ -12,27 +12,7 @@ from rich.text import Text
 from capl.analysis.stored_words import pronunciation_score
 from capl.core.result import Assessment, WordResult
 from capl.core.summary import Rate
-from capl.report import account
-from capl.report.delivery import (
-    MISPLACED_PAUSE,
-    PAUSE,
-    arrows_by_word,
-    delivery_advice,
-    graded_part,
-    other_speech,
-    pace,
-    pauses_by_word,
-    times,
-)
-from capl.report.marks import (
-    SHOWN_PRIORITIES,
-    errors_made,
-    expected_ipa,
-    kind_of,
-    mark_of,
-    may_be_missed,
-    serious_first,
-)
+from capl.report import account, delivery, marks
 from capl.report.notation import percent, shown
 from capl.report.running import running_text
 from capl.report.wording import Wording
@@ -65,20 +45,20 @@ def render(content: RenderableType, colour: bool) -> str:
 
 
 def _word_row(word: WordResult, say: Wording) -> list[object]:
-    mark = mark_of(word)
+    mark = marks.mark_of(word)
     colour = _STYLES.get(mark, "red")
     remarks = [plain(account.not_read(word, say), colour)] if word.status != "read" or word.doubtful else []
-    for error in serious_first(word.errors):
-        sign, style = _SIGNS[kind_of(error)]
+    for error in marks.serious_first(word.errors):
+        sign, style = _SIGNS[marks.kind_of(error)]
         remarks.append(plain(f"{sign}{say.change(error, word)} ({error.type})", style))
     if together := account.altogether(word, say):
         remarks.append(plain(together))
-    if may_be_missed(word):
+    if marks.may_be_missed(word):
         why = account.further_reasons(word, say)[:1]
         remarks.append(plain(": ".join([say.mark("missable"), *why]), "yellow"))
     if word.guessed and word.status == "read":
         remarks.append(plain(say("its pronunciation was guessed"), "dim"))
-    expected = f"/{expected_ipa(word)}/" if word.phones and mark != "unspoken" else ""
+    expected = f"/{marks.expected_ipa(word)}/" if word.phones and mark != "unspoken" else ""
     score = "-" if word.score is None else shown(word.score)
     return [plain(word.text, colour), expected, score, Text("\n").join(remarks)]
 
@@ -87,36 +67,40 @@ def _words(result: Assessment, say: Wording) -> Iterator[RenderableType]:
     if result.transcribed:
         yield plain(result.text)
     yield table([say("Word"), say("Expected"), say("Score"), say("Errors")], (_word_row(w, say) for w in result.words))
-    kinds = {kind_of(error) for word in result.words for error in word.errors}
+    kinds = {marks.kind_of(error) for word in result.words for error in word.errors}
     yield from (plain(_SIGNS[kind][0] + say.mark(kind), "dim") for kind in ("serious", "doubtful") if kind in kinds)
-    if spans := other_speech(result):
-        yield plain(f"{say('Speech that is not in the text')}: {times(spans)}")
-    yield from map(plain, graded_part(result, say))
+    if spans := delivery.other_speech(result):
+        yield plain(f"{say('Speech that is not in the text')}: {delivery.times(spans)}")
+    yield from map(plain, delivery.graded_part(result, say))
 
 
 def _delivery(result: Assessment, say: Wording) -> Iterator[RenderableType]:
-    if not (measured := pace(result, say)):
+    if not (measured := delivery.pace(result, say)):
         return
     yield from ("", plain(say("Pace and pauses"), "bold"))
-    pauses, arrows = pauses_by_word(result), arrows_by_word(result)
+    pauses, arrows = delivery.pauses_by_word(result), delivery.arrows_by_word(result)
     if pauses or arrows:
         line = Text()
         for piece in running_text(result.text, result.words):
             line += plain(f"{piece.before}{piece.word.text}{piece.after}") + plain(arrows.get(piece.index, ""), "cyan")
             if pause := pauses.get(piece.index):
-                line += plain(f" {MISPLACED_PAUSE}", "red") if pause.misplaced else plain(f" {PAUSE}", "dim")
+                line += (
+                    plain(f" {delivery.MISPLACED_PAUSE}", "red")
+                    if pause.misplaced
+                    else plain(f" {delivery.PAUSE}", "dim")
+                )
             line += plain(re.sub(r"\s+", " ", piece.gap))
         yield line
-    yield from map(plain, ["; ".join(measured), *delivery_advice(result, say)])
+    yield from map(plain, ["; ".join(measured), *delivery.delivery_advice(result, say)])
 
 
 def _rates(result: Assessment, say: Wording) -> RenderableType:
     def row(name: str, rate: Rate) -> list[object]:
         estimate, low, high = (percent(own or 0) for own in (rate.rate, rate.low, rate.high))
-        style, marks = "bold" if name in made else "dim", f"{rate.errors}/{rate.sites}"
-        return [plain(name, style), estimate, f"{low}–{high}", marks, say.title(name)]
+        style, marked = "bold" if name in made else "dim", f"{rate.errors}/{rate.sites}"
+        return [plain(name, style), estimate, f"{low}–{high}", marked, say.title(name)]
 
-    made = errors_made(result.error_rates)
+    made = marks.errors_made(result.error_rates)
     rows = [row(name, rate) for name, rate in result.error_rates.items() if rate.sites]
     return table([say("Error rates"), "", say("Likely range"), say("Marked"), ""], rows)
 
@@ -140,7 +124,7 @@ def _standing(result: Assessment, say: Wording) -> Iterator[RenderableType]:
 
 def _priorities(result: Assessment, say: Wording) -> Iterator[RenderableType]:
     yield plain(say("Practise first"), "bold")
-    for rank, priority in enumerate(result.priorities[:SHOWN_PRIORITIES], 1):
+    for rank, priority in enumerate(result.priorities[: marks.SHOWN_PRIORITIES], 1):
         yield plain(f"{rank}. {say.title(priority.type)}: {', '.join(priority.words)}", "cyan")
         yield plain(f"   {say.advice(priority.type)}")
     if not result.priorities:
