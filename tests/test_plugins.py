@@ -6,7 +6,7 @@ from factories import make_reading, make_result
 import capl
 from capl.core.options import Options
 from capl.core.stored import parse_result
-from capl.corpus.plugin_layouts import read_by_plugin
+from capl.corpus.readers import read_by_plugin
 from capl.packs.hooks import Plugins
 
 

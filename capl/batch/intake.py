@@ -19,8 +19,7 @@ from capl.core.stored import absolute
 from capl.core.students import Student
 from capl.corpus.archives import unpack
 from capl.corpus.cells import is_workbook
-from capl.corpus.plugin_layouts import read_by_plugin
-from capl.corpus.readers import duplicate_id, stream_corpus
+from capl.corpus.readers import duplicate_id, read_by_plugin, stream_corpus
 from capl.corpus.recording import Recording
 from capl.corpus.roster import read_roster
 

@@ -10,6 +10,7 @@ from capl.core.progress import say
 from capl.corpus.layouts import folders, lhotse, manifests, published
 from capl.corpus.layouts.files import visible_files
 from capl.corpus.recording import Recording
+from capl.packs.hooks import Plugins
 
 # Each gives nothing for a folder that is not its own. The first ones look only at the top of the folder.
 _BY_INDEX = (published.read_kaldi, lhotse.read_folder, manifests.read_folder)
@@ -81,3 +82,11 @@ def _read(
     if free:
         return folders.read_free_speech(path, files, encoding, assignment)
     return folders.read_transcribed(path, files, encoding)
+
+
+def read_by_plugin(path: Path, plugin_files: Iterable[Path] = ()) -> list[Recording]:
+    """The recordings from the first layout that knows the corpus, or none."""
+    for layout in Plugins(plugin_files).layouts.values():
+        if recordings := layout.recordings(path):
+            return [replace(own, id=str(own.id), audio=Path(own.audio)) for own in recordings]
+    return []
