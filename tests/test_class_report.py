@@ -14,8 +14,7 @@ from capl.core.stored import STUDENTS_FILE, Student
 from capl.core.summary import Rate
 from capl.report.classroom import Course, write_report
 from capl.report.course import read_weeks
-from capl.report.evidence import figure_verdict, rate_verdicts
-from capl.report.progress import progress_of
+from capl.report.progress import figure_verdict, progress_of, rate_verdicts
 
 PASSAGE = "The old man walked along the road, and then he sat down under a tree to eat his lunch."
 LENGTH = 19

@@ -17,9 +17,8 @@ from capl.core.students import Student
 from capl.core.summary import Rate
 from capl.report import classroom
 from capl.report.course import read_weeks, week_names
-from capl.report.evidence import rate_verdicts
 from capl.report.marks import shade
-from capl.report.progress import progress_of
+from capl.report.progress import progress_of, rate_verdicts
 
 GONE = "The recording is gone"
 

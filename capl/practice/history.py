@@ -71,7 +71,7 @@ def standing(results: Sequence[Assessment], earlier: Level | None, pipeline: Pip
 def _change(before: Level, after: Level) -> str | None:
     """By the test that a class's report uses, which is slow to import."""
     from capl.core.inference import Difference
-    from capl.report.evidence import figure_verdict
+    from capl.report.progress import figure_verdict
 
     if not (before.margin and after.margin) or before.needs_more_reading or after.needs_more_reading:
         return None
