@@ -9,10 +9,8 @@ from typing import Protocol, Self, TypeVar
 from capl.audio.judged import RecordingLimits
 from capl.core.errors import CaplError
 from capl.core.files import digest, digest_if_readable, file_digest, write_atomically
-from capl.models import migration
 from capl.models.hub import snapshot, weight_files
-from capl.models.manifest import Manifest
-from capl.models.migration import CANONICAL_HEAD, FRONT_END, HEAD
+from capl.models.manifest import CANONICAL_HEAD, FRONT_END, HEAD, Manifest, checkpoint_manifest, head_manifest
 from capl.models.storage import read_json, read_weights
 
 DEFAULT_FOLDER = Path(__file__).parent / "default"
@@ -134,9 +132,9 @@ def _manifest(path: Path, name: str) -> Manifest:
     if (path / MANIFEST).is_file():
         return Manifest.load(path / MANIFEST)
     if (path / HEAD).is_file() and (recognizer := read_weights(path / HEAD, "head")[1].get("recognizer")):
-        return migration.head_manifest(recognizer)
+        return head_manifest(recognizer)
     if any((path / file).is_file() for file in _RECOGNIZER_FILES):
         raise CaplError(f"{path} has lost its {MANIFEST}; copy the whole model folder")
     if (path / _OLD_POINTER).is_file():
-        return migration.checkpoint_manifest(read_json(path / _OLD_POINTER, "checkpoint")["source"])
-    return migration.checkpoint_manifest(name) if (path / SCORER).is_file() else Manifest(checkpoint=name)
+        return checkpoint_manifest(read_json(path / _OLD_POINTER, "checkpoint")["source"])
+    return checkpoint_manifest(name) if (path / SCORER).is_file() else Manifest(checkpoint=name)

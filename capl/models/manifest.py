@@ -1,4 +1,4 @@
-"""Everything that a model folder's weights depend on."""
+"""Everything that a model folder's weights depend on. A folder of 0.1.0 has no manifest, and gets the one it implies."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -11,6 +11,9 @@ from capl.core.errors import CaplError
 from capl.core.frames import HOP, RATE, WINDOW
 from capl.core.phones import LABELS
 from capl.models.storage import read_json, write_json
+
+# Until 0.2.0, these stood in place of recognizer.safetensors.
+FRONT_END, HEAD, CANONICAL_HEAD = "front-end.safetensors", "head.safetensors", "lenient-head.safetensors"
 
 
 @dataclass(frozen=True)
@@ -57,3 +60,15 @@ class Manifest:
         if (manifest.labels, manifest.frames) != (cls.labels, cls.frames):
             raise CaplError(f"{path} is for other phones or frames than this capl's; train the recognizer again")
         return manifest
+
+
+_COMMON = Manifest(costs=Costs(1.0, 3.5, 5.0, 6.0, 6.5, 4.8, 1.5, 2.0, 2.0, 14.0), scorer_inputs=1)
+
+
+def head_manifest(recognizer: str) -> Manifest:
+    encoder = EncoderSettings(front_end="convolutions", layers=(3, 6, 8))
+    return replace(_COMMON, encoder=encoder, head=HeadSettings(blocks=4, hears_room=False), recognizer=recognizer)
+
+
+def checkpoint_manifest(source: str) -> Manifest:
+    return replace(_COMMON, checkpoint=source)

@@ -10,8 +10,7 @@ from torch.nn import functional as F
 
 from capl.models.folder import ModelFolder
 from capl.models.hub import fetched
-from capl.models.manifest import EncoderSettings
-from capl.models.migration import CANONICAL_HEAD, FRONT_END, HEAD
+from capl.models.manifest import CANONICAL_HEAD, FRONT_END, HEAD, EncoderSettings
 from capl.recognizer.network import Network
 from capl.recognizer.spectra import spectral_inputs
 from capl.recognizer.weights import read_tensors
