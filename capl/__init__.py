@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from capl.packs.rivals import rival_words as rival_words
     from capl.packs.rivals import similar_words as similar_words
     from capl.packs.rules import Variant as Variant
+    from capl.packs.rules import parse_rule as parse_rule
     from capl.packs.sites import Form as Form
-    from capl.packs.spelling import parse_rule as parse_rule
     from capl.packs.traps import traps as traps
     from capl.pipeline import Pipeline as Pipeline
     from capl.pipeline import load as load
@@ -48,8 +48,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "core.errors": ("CaplError", "PluginError"),
     "packs.pack": ("ErrorType", "Pack", "load_pack"),
-    "packs.rules": ("Variant",),
-    "packs.spelling": ("parse_rule",),
+    "packs.rules": ("Variant", "parse_rule"),
     "core.phones": ("CONSONANTS", "LABELS", "VOWELS", "to_ipa"),
     "pipeline": ("Pipeline", "load"),
     "packs.hooks": ("hookimpl",),

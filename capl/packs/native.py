@@ -3,8 +3,7 @@
 from functools import lru_cache
 
 from capl.core.errors import CaplError
-from capl.packs.rules import Places, Rule, Variant
-from capl.packs.spelling import parse_rule
+from capl.packs.rules import Places, Rule, Variant, parse_rule
 from capl.text.accents import Accent, us_accent
 from capl.text.pronunciation import Pronunciation, Segment
 

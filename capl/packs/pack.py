@@ -9,9 +9,8 @@ from typing import Any, Self
 
 from capl.core.errors import CaplError
 from capl.core.files import read_text
-from capl.packs.rules import Rule, Variant
+from capl.packs.rules import Rule, Variant, parse_rule
 from capl.packs.schema import ErrorTable, PackTable, validate_pack
-from capl.packs.spelling import parse_rule
 from capl.text.accents import Accent
 from capl.text.names import NameRules
 from capl.text.pronunciation import Pronunciation

@@ -1,4 +1,7 @@
-"""Parses and applies rewrite rules such as "W -> 0 / # _ UH|UW". docs/packs.md describes the language."""
+"""Parses and applies rewrite rules such as "W -> 0 / # _ UH|UW" and "AH0 -> EH spelled e".
+
+docs/packs.md describes the language.
+"""
 
 import re
 import unicodedata
@@ -14,6 +17,8 @@ from capl.text.pronunciation import Pronunciation, Segment
 MAX_TERMS = 8
 WORD_EDGE, SYLLABLE_EDGE = "#", "."
 _WORD_START, _WORD_END = "^", "$"
+
+_SPELLED = re.compile(r"(.*)\bspel(?:led|t)\b(.*)", re.IGNORECASE | re.DOTALL)
 
 
 class Variant(NamedTuple):
@@ -118,7 +123,7 @@ class Places(dict[Term, int]):
 _places = lru_cache(maxsize=64)(Places)  # every rule is tried on one word before the next word
 
 
-def parse_rule(text: str) -> Rule:
+def _phone_rule(text: str) -> Rule:
     plain = re.sub("[→⟶⇒]|=>|-+>", "→", unicodedata.normalize("NFKC", text)).replace("∅", "0")
     plain = re.sub(r"\{([^{}]*)\}", lambda braces: "|".join(braces[1].replace(",", " ").split()), plain)
     plain = re.sub(r"\s*\|\s*", "|", re.sub(r"(_+|[#.])", lambda mark: f" {mark[0][0]} ", plain))
@@ -146,3 +151,29 @@ def _context(outward: list[str]) -> tuple[Term, ...]:
         if len(past_edge) > 1 or set(past_edge) & {WORD_EDGE, SYLLABLE_EDGE}:
             raise CaplError("context may reach only one phone past a word edge")
     return tuple(item if item in (WORD_EDGE, SYLLABLE_EDGE) else parse_term(item) for item in outward)
+
+
+@dataclass(frozen=True)
+class SpelledRule(Rule):
+    spellings: tuple[str, ...]  # the target's letters hold one of these
+
+    def changes(self, places: Places) -> list[Variant]:
+        return [variant for variant in super().changes(places) if self._is_spelled(places.word, variant)]
+
+    def _is_spelled(self, word: Pronunciation, variant: Variant) -> bool:
+        letters = "".join(word.letters[variant.start : variant.end])
+        return any(spelling in letters for spelling in self.spellings)
+
+
+def parse_rule(text: str) -> Rule:
+    """A rule, which may end in "spelled LETTERS"."""
+    match = _SPELLED.fullmatch(text)
+    if not match:
+        return _phone_rule(text)
+    rule = _phone_rule(match[1].strip())
+    spellings = tuple(spelling.strip() for spelling in match[2].lower().split("|"))
+    if not all(spelling.isalpha() for spelling in spellings):
+        raise CaplError(f"in rule {text!r}: give letters after 'spelled', such as 'spelled o' or 'spelled a|e'")
+    if not rule.target:
+        raise CaplError(f"in rule {text!r}: an added sound has no spelling")
+    return SpelledRule(text, rule.target, rule.outcomes, rule.left, rule.right, spellings, paired=rule.paired)
