@@ -3,7 +3,9 @@
 import importlib.util
 import re
 import sys
+import tomllib
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import entry_points
@@ -14,15 +16,14 @@ import pluggy
 
 from capl.core.azure import azure_text
 from capl.core.errors import CaplError, PluginError, did_you_mean
-from capl.core.files import digest, file_digest
+from capl.core.files import digest, file_digest, read_text
 from capl.core.options import DEFAULT_ACCENT, accent_code
 from capl.packs.extensions import Analyser, CorpusLayout, OutputFormat
 from capl.packs.extractors import FeatureExtractor
 from capl.packs.languages import NO_L1, language_code, neutral_pack
 from capl.packs.native import check_native_rules
-from capl.packs.pack import ErrorType, Pack
-from capl.packs.plugin_file import load_plugin_file
-from capl.text.accents import Accent, built_in_accents
+from capl.packs.pack import ErrorType, Pack, load_pack
+from capl.text.accents import Accent, built_in_accents, load_accent
 
 hookimpl = pluggy.HookimplMarker("capl")
 _hookspec = pluggy.HookspecMarker("capl")
@@ -254,3 +255,10 @@ def _package_files(plugin: object) -> list[Path]:
     if not module.__package__:
         return [path]
     return [file for pattern in ("*.py", "*.toml") for file in path.parent.rglob(pattern)]
+
+
+def load_plugin_file(path: Path) -> Pack | Accent:
+    with suppress(tomllib.TOMLDecodeError):  # the pack's reader words this
+        if "accent" in tomllib.loads(read_text(path, max_bytes=1_000_000)):
+            return load_accent(path)
+    return load_pack(path)
