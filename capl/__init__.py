@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from capl.corpus.recording import Recording as Recording
     from capl.packs.extensions import Analyser as Analyser
     from capl.packs.extensions import CorpusLayout as CorpusLayout
+    from capl.packs.extensions import FeatureExtractor as FeatureExtractor
     from capl.packs.extensions import OutputFormat as OutputFormat
-    from capl.packs.extractors import FeatureExtractor as FeatureExtractor
-    from capl.packs.extractors import Utterance as Utterance
-    from capl.packs.extractors import UtteranceWord as UtteranceWord
+    from capl.packs.extensions import Utterance as Utterance
+    from capl.packs.extensions import UtteranceWord as UtteranceWord
     from capl.packs.hooks import hookimpl as hookimpl
     from capl.packs.pack import ErrorType as ErrorType
     from capl.packs.pack import Pack as Pack
@@ -56,8 +56,7 @@ _HOMES = {
     "core.stored": ("read_results",),
     "core.summary": ("SpeakerSummary",),
     "text.pronunciation": ("Pronunciation",),
-    "packs.extractors": ("FeatureExtractor", "Utterance", "UtteranceWord"),
-    "packs.extensions": ("Analyser", "CorpusLayout", "OutputFormat"),
+    "packs.extensions": ("Analyser", "CorpusLayout", "OutputFormat", "FeatureExtractor", "Utterance", "UtteranceWord"),
     "alignment.reading": ("AlignedReading",),
     "corpus.recording": ("Recording",),
     "text.accents": ("Accent", "load_accent"),

@@ -15,7 +15,7 @@ from capl.analysis.words.analysis import WordAnalysis, spoken_utterance
 from capl.analysis.words.fit import TREES, WordData, fit_model, fit_trees
 from capl.analysis.words.model import WordModel
 from capl.corpus.listeners import read_listeners
-from capl.packs.extractors import Utterance, UtteranceWord, extract_features, text_utterance
+from capl.packs.extensions import Utterance, UtteranceWord, extract_features, text_utterance
 from capl.text.words import read_words
 from capl_features.phonetic import dtw_distance
 

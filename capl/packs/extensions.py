@@ -1,17 +1,116 @@
-"""What a plugin can add beside errors and word features: an analysis, a corpus layout and an output format."""
+"""What a plugin can add beside errors: a feature extractor, an analysis, a corpus layout and an output format."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
 from pydantic import JsonValue
 
 import capl
+from capl.audio.contours import Contours, measure_contours
 from capl.core.errors import CaplError, PluginError
-from capl.core.result import Assessment
+from capl.core.result import Assessment, Features, WordResult
+from capl.packs.sites import Form
+from capl.text.pronunciation import Pronunciation
+from capl.text.words import Word
+
+
+@dataclass(frozen=True)
+class UtteranceWord:
+    text: str
+    sentence: int
+    spoken: tuple[Pronunciation, ...]  # "26" is two spoken words
+    result: WordResult | None = None  # None where there is only text
+    ratios: tuple[np.ndarray, ...] = ()  # for each spoken word that was read, its Evidence.ratios
+    forms: tuple[Form, ...] = ()  # for each spoken word, its native variants and the sites of the pack's errors
+
+    @property
+    def phones(self) -> tuple[str, ...]:
+        return tuple(phone for word in self.spoken for phone in word.phones)
+
+
+@dataclass(frozen=True)
+class Utterance:
+    words: tuple[UtteranceWord, ...]
+    samples: np.ndarray | None = None  # 16 kHz mono; None where there is only text
+    shared_contours: Callable[[], Contours] | None = None  # a reading's own, so that pitch is measured once
+    wanted: Collection[str] | None = None  # the features of the running extractor that will be read; None for all
+
+    @cached_property
+    def contours(self) -> Contours | None:
+        if self.shared_contours:
+            return self.shared_contours()
+        return None if self.samples is None else measure_contours(self.samples)
+
+    @property
+    def sentences(self) -> list[list[int]]:
+        """The indices of each sentence's words."""
+        groups = itertools.groupby(range(len(self.words)), lambda index: self.words[index].sentence)
+        return [list(own) for _, own in groups]
+
+    def wants(self, *features: str) -> bool:
+        """Whether any of these will be read. An extractor may leave out a costly feature that will not."""
+        return self.wanted is None or any(feature in self.wanted for feature in features)
+
+
+@dataclass(frozen=True)
+class FeatureExtractor:
+    """`extract` returns one mapping of features for each word. None stands for a missing value."""
+
+    name: str
+    extract: Callable[[Utterance], Iterable[Mapping[str, float | str | None]]]
+    needs_audio: bool = True
+    in_results: bool = True  # whether each word of a result lists these features
+
+
+def text_utterance(words: Sequence[Word], forms: Sequence[Sequence[Form]] | None = None) -> Utterance:
+    """`forms` are those of each word's usual reading under a pack."""
+    pairs = zip(words, forms or [()] * len(words), strict=True)
+    return Utterance(
+        tuple(UtteranceWord(word.text, word.sentence, word.usual, forms=tuple(own)) for word, own in pairs)
+    )
+
+
+def _value(value: object) -> float | str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if not isinstance(value, Real | np.bool_):
+        raise TypeError(f"{value!r} is neither a number nor text")
+    return float(value) if math.isfinite(value) else None
+
+
+def _narrowed(utterance: Utterance, extractor: FeatureExtractor, read: Collection[str] | None) -> Utterance:
+    if read is None or extractor.in_results:
+        return utterance
+    prefix = f"{extractor.name}."
+    return replace(utterance, wanted={name.removeprefix(prefix) for name in read if name.startswith(prefix)})
+
+
+def extract_features(
+    utterance: Utterance, extractors: Iterable[FeatureExtractor], read: Collection[str] | None = None
+) -> list[Features]:
+    """For each word, its features under the names "<extractor>.<feature>".
+
+    `read` names the features that a model reads. Others may then be missing, unless results list them.
+    """
+    features: list[Features] = [{} for _ in utterance.words]
+    for extractor in extractors:
+        try:
+            rows: Sequence[Mapping] = list(extractor.extract(_narrowed(utterance, extractor, read)))
+            if len(rows) != len(features):
+                raise ValueError(f"it returned {len(rows)} rows for {len(features)} words")
+            for own, row in zip(features, rows, strict=True):
+                own.update({f"{extractor.name}.{name}": _value(value) for name, value in row.items()})
+        except (Exception, SystemExit) as error:
+            plugin = getattr(extractor.extract, "__module__", "")
+            raise PluginError(f"plugin {plugin}: feature extractor {extractor.name} failed: {error!r}") from error
+    return features
 
 
 @dataclass(frozen=True)

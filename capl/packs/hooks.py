@@ -18,8 +18,7 @@ from capl.core.azure import azure_text
 from capl.core.errors import CaplError, PluginError, did_you_mean
 from capl.core.files import digest, file_digest, read_text
 from capl.core.options import DEFAULT_ACCENT, accent_code
-from capl.packs.extensions import Analyser, CorpusLayout, OutputFormat
-from capl.packs.extractors import FeatureExtractor
+from capl.packs.extensions import Analyser, CorpusLayout, FeatureExtractor, OutputFormat
 from capl.packs.languages import NO_L1, language_code, neutral_pack
 from capl.packs.native import check_native_rules
 from capl.packs.pack import ErrorType, Pack, load_pack

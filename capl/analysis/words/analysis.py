@@ -8,7 +8,7 @@ from capl.analysis.words.model import VERY_UNINTELLIGIBLE, WordModel
 from capl.analysis.words.reasons import CLEAR, MARKED, spoken_reasons
 from capl.core.result import Assessment, WordResult
 from capl.models.folder import WORDS, require_fit
-from capl.packs.extractors import Utterance, UtteranceWord, extract_features
+from capl.packs.extensions import Utterance, UtteranceWord, extract_features
 
 _POINTS_PER_SHARE = 40  # how fast a score lifts the least share, from 0 at a score of 70 to three quarters at 100
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from capl.analysis.stored_words import pronunciation_of
 from capl.core.result import Reason, SiteResult, WordResult
-from capl.packs.extractors import Utterance, UtteranceWord
+from capl.packs.extensions import Utterance, UtteranceWord
 from capl.packs.pack import STRESS
 from capl.packs.sites import Form
 from capl.packs.traps import rivals, traps

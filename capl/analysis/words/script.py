@@ -13,7 +13,7 @@ from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1
 from capl.core.result import Reason, Syllable
 from capl.models.folder import DEFAULT_FOLDER, SCRIPT
 from capl.packs.context import usual_forms
-from capl.packs.extractors import extract_features, text_utterance
+from capl.packs.extensions import extract_features, text_utterance
 from capl.packs.hooks import Plugins
 from capl.packs.pack import Pack
 from capl.packs.sites import Form, SiteFinder

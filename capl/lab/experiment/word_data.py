@@ -13,7 +13,7 @@ from capl.corpus.recording import Recording
 from capl.lab.experiment.cached import CachedPipeline, assess_or_none
 from capl.lab.experiment.parallel import in_processes
 from capl.packs.context import usual_forms
-from capl.packs.extractors import extract_features, text_utterance
+from capl.packs.extensions import extract_features, text_utterance
 from capl.pipeline import Pipeline
 from capl.text.words import read_words
 
