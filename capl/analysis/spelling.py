@@ -8,9 +8,8 @@ from capl.analysis.setup import Analysis
 from capl.core.phones import VOWELS
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.text.accents import Accent
-from capl.text.letters import LetterSpan
 from capl.text.notation import ipa, letter_spans, syllables
-from capl.text.pronunciation import Pronunciation
+from capl.text.pronunciation import LetterSpan, Pronunciation
 from capl.text.words import Word
 
 

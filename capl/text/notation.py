@@ -5,8 +5,7 @@ from itertools import pairwise
 
 from capl.core.phones import VOWELS, to_ipa
 from capl.core.result import Syllable
-from capl.text.letters import LetterSpan, align_letters
-from capl.text.pronunciation import Pronunciation
+from capl.text.pronunciation import LetterSpan, Pronunciation, align_letters
 from capl.text.tokens import plain_spelling
 
 _MARKS = {1: "ˈ", 2: "ˌ"}

@@ -1,13 +1,13 @@
 """One way to say one spoken word: its phones, stress, syllables and letters."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from capl.core.errors import CaplError, did_you_mean
-from capl.core.phones import PHONES, VOWELS, to_ipa
-from capl.text.letters import align_letters
+from capl.core.phones import PHONES, TABLE, VOWELS, to_ipa
 
 Segment = tuple[str, int | None, str]  # phone, stress, role in its syllable
 Change = tuple[int, int, tuple[str, ...]]  # phones[start:end] said as other phones
@@ -25,6 +25,12 @@ _ONSET_CLUSTERS = {
 _BRITISH_ONSETS = {(*first.split(), "Y") for first in ("T", "D", "N", "S", "Z", "TH", "S T")}  # "as-sume", "re-new"
 
 _WEAK_VOWELS = {"AH0", "IH0"}
+
+LetterSpan = tuple[int, int]  # start and end
+
+_LONGEST_SPELLING = 4
+_SILENT_COST = 1.5
+_UNSPELLED_COST = 2.0
 
 
 @dataclass(frozen=True)
@@ -168,3 +174,33 @@ def _casual_changes(full: Pronunciation, other: Pronunciation) -> list[Change] |
         if phone not in VOWELS and full.symbols[:at] + full.symbols[at + 1 :] == other.symbols:
             return [(at, at + 1, ())]
     return None
+
+
+@lru_cache(maxsize=50_000)
+def _cost(letters: str, phone: str) -> float:
+    if not letters:
+        return _UNSPELLED_COST
+    if letters in TABLE[phone]["letters"]:
+        return 0.0
+    same_kind = all((letter in "aeiouy") == (phone in VOWELS) for letter in letters)
+    return (1.0 if same_kind else 4.0) + len(letters)
+
+
+@lru_cache(maxsize=20_000)
+def align_letters(spelling: str, phones: tuple[str, ...]) -> tuple[LetterSpan, ...]:
+    """The letters of each phone, by the cheapest match against common spellings.
+
+    A silent letter belongs to none, and a phone that none spells has an empty span.
+    """
+    # best[n] is the cheapest way to spell the phones so far with the first n letters.
+    best: list[tuple[float, tuple[LetterSpan, ...]]] = [(_SILENT_COST * n, ()) for n in range(len(spelling) + 1)]
+    for phone in phones:
+        row: list[tuple[float, tuple[LetterSpan, ...]]] = []
+        for end in range(len(spelling) + 1):
+            options = [(row[-1][0] + _SILENT_COST, row[-1][1]) if row else (math.inf, ())]
+            for start in range(max(0, end - _LONGEST_SPELLING), end + 1):
+                cost, spans = best[start]
+                options.append((cost + _cost(spelling[start:end], phone), (*spans, (start, end))))
+            row.append(min(options))
+        best = row
+    return best[-1][1]

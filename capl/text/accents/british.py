@@ -11,9 +11,8 @@ from functools import cached_property
 from capl.core.phones import VOWELS
 from capl.text.accents.accent import Accent
 from capl.text.dates import month_named
-from capl.text.letters import align_letters
 from capl.text.numbers import Phrases
-from capl.text.pronunciation import Pronunciation
+from capl.text.pronunciation import Pronunciation, align_letters
 from capl.text.tokens import Place
 from capl_lexicon import VENDOR
 
