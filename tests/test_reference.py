@@ -2,9 +2,8 @@ import pytest
 
 from capl import CaplError
 from capl.core.options import Options
-from capl.text.dictionary import Dictionary
+from capl.text.dictionary import Dictionary, given_pronunciation
 from capl.text.notation import ipa
-from capl.text.reference import given_pronunciation
 from capl.text.words import read_words
 
 

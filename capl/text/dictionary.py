@@ -1,10 +1,12 @@
 """An accent's words, with their plurals, contractions and British spellings, a pack's names and the user's own words.
 
-The phones of any other word are guessed with g2p-en's GRU weights.
+A user gives phones in ARPAbet, or in IPA as dictionaries and aligners write it. Those of an unknown word are guessed
+with g2p-en's GRU weights.
 """
 
 import re
-from collections.abc import Container
+import unicodedata
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -13,12 +15,11 @@ import numpy as np
 
 from capl.core.errors import CaplError
 from capl.core.files import read_text
-from capl.core.phones import CLASSES, CONSONANTS, VOWELS
+from capl.core.phones import CLASSES, CONSONANTS, PHONES, VOWELS, from_symbol
 from capl.text.accents import Accent, us_accent
 from capl.text.accents.loading import Entries, user_lines
 from capl.text.names import NameRules, with_english_stress
 from capl.text.pronunciation import Pronunciation, fold_variants
-from capl.text.reference import given_pronunciation
 from capl.text.word_classes import word_class
 from capl_lexicon import READINGS, VENDOR
 
@@ -38,6 +39,25 @@ _RESPELLINGS = [(re.compile(british), us) for british, us in READINGS["respellin
 _END_OF_WORD, _FIRST_LETTER = 2, 3
 _START, _STOP, _FIRST_PHONE = 2, 3, 4
 _SYMBOLS = sorted([*(f"{vowel}{stress}" for vowel in VOWELS for stress in "012"), *set(CONSONANTS) - {"DX"}, "UW"])
+
+# Other ways to write a sound, each with ours. Dictionaries write the vowel of "bed" as e.
+_SPELLINGS = {
+    r"['’]": "ˈ",
+    r":": "ː",
+    r"([lmn])[\u0329\u030d]": r"ə\1",
+    r"[\u0300-\u036fʰʲʷˑ()/\[\]]": "",
+    r"ɜː?˞|ɝː": "ɝ",
+    r"ə˞": "ɚ",
+    r"e[ːij]": "eɪ",
+    r"a[ij]": "aɪ",
+    r"a[uw]": "aʊ",
+    r"[ɔo][ij]|oɪ": "ɔɪ",
+    r"o[uw]": "oʊ",
+    r"e(?!ɪ)": "ɛ",
+}
+_RHOTIC = {r"ɜː? ?[rɹ]": "ɝ", r"ə ?[rɹ](?! ?[ˈˌ]?[aeiouæɑɒɔəɛɜɪʊʌ])": "ɚ"}
+_PAIRS = ("eɪ", "aɪ", "aʊ", "ɔɪ", "oʊ", "əʊ", "tʃ", "dʒ")
+_WEAK = ("ə", "ɚ")
 
 
 def _user_entries(text: str, source: Path) -> Entries:
@@ -166,3 +186,42 @@ def guess_phones(word: str) -> list[str]:
             break
         symbols.append(_SYMBOLS[token - _FIRST_PHONE])
     return symbols
+
+
+def given_pronunciation(spelling: str, given: str | Sequence[str], accent: Accent) -> Pronunciation:
+    """Such as "R OW1 D", "ɹ oʊ d" or "/ˈroʊd/". Where no stress is marked, every vowel but a schwa has it."""
+    written = given if isinstance(given, str) else " ".join(given)
+    if _is_arpabet(written):
+        return accent.written(Pronunciation.parse(spelling, written))
+    return accent.parse(spelling, " ".join(_ipa_sounds(spelling, written, accent)))
+
+
+def _is_arpabet(written: str) -> bool:
+    """It may be in lower case, or have a slip that the message should name."""
+    known = [symbol in (*PHONES, "AX") for symbol in written.upper().split()]
+    if all(known) or re.search("[A-Z0-9]", written):
+        return True
+    # IPA with spaces has one sound between them, and only a diphthong takes two plain letters.
+    longer = set(re.findall("[a-z]{2,}", written))
+    return written.isascii() and len(known) > 1 and not all(re.fullmatch("[aeo][ijuw]", own) for own in longer)
+
+
+def _ipa_sounds(spelling: str, written: str, accent: Accent) -> list[str]:
+    """One symbol for each sound, with any stress mark before its vowel."""
+    text = unicodedata.normalize("NFD", written)
+    is_rhotic = "ɜː" not in accent.sounds
+    for pattern, ours in (_SPELLINGS | _RHOTIC if is_rhotic else _SPELLINGS).items():
+        text = re.sub(pattern, ours, text)
+    longer = sorted({*_PAIRS, *accent.sounds}, key=len, reverse=True)
+    is_marked, mark, sounds = "ˈ" in text, "", []
+    for symbol in re.findall("|".join([*map(re.escape, longer), r"[^\s.·ː-]"]), text):
+        if symbol in "ˈˌ":
+            mark = symbol
+        elif symbol not in accent.sounds and not from_symbol(symbol):
+            raise CaplError(f"unknown phone {symbol!r} in {written!r}, for {spelling!r}; write English IPA or ARPAbet")
+        elif from_symbol(symbol[0]) in VOWELS:
+            sounds.append((mark or ("" if is_marked or symbol in _WEAK else "ˈ")) + symbol)
+            mark = ""
+        else:
+            sounds.append(symbol)
+    return sounds

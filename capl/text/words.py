@@ -11,12 +11,11 @@ from capl.core.errors import CaplError
 from capl.core.phones import CLASSES, VOWELS
 from capl.text.accents.british import in_british_order
 from capl.text.asides import find_asides
-from capl.text.dictionary import Dictionary, with_ending
+from capl.text.dictionary import Dictionary, given_pronunciation, with_ending
 from capl.text.homographs import fitting_pronunciations
 from capl.text.neighbours import read_in_place
 from capl.text.numbers import Phrases, bounded, ordinal
 from capl.text.pronunciation import Change, Pronunciation
-from capl.text.reference import given_pronunciation
 from capl.text.tokens import Place, in_english_letters, places_of, plain_spelling, split_words
 from capl.text.word_classes import word_class
 from capl_lexicon import READINGS

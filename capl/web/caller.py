@@ -20,7 +20,7 @@ from capl.core.frames import RATE
 from capl.pipeline import Pipeline
 from capl.practice.drills import Drills
 from capl.report.wording import Wording
-from capl.text.reference import given_pronunciation
+from capl.text.dictionary import given_pronunciation
 from capl.text.words import read_words, spoken_length
 from capl.voices.model_voice import ModelVoice
 from capl.web.queue import Lane, Queue
