@@ -33,9 +33,9 @@ from capl.corpus.transcribed import PhoneLabel, read_transcribed
 from capl.corrections.apply import Corrector
 from capl.corrections.labels import export_corrections, reviewed_readings, reviewers_agreement, teachers_levels
 from capl.corrections.log import CORRECTIONS_FILE, forget_corrections, read_entries
-from capl.corrections.order import review_order
 from capl.report.classroom import Course, write_report
 from capl.report.course import read_weeks
+from capl.review.readings import review_order
 
 FIRST = (0, 1)
 
