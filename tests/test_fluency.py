@@ -7,8 +7,7 @@ import pytest
 from conftest import NATIVE_TEXT
 from factories import deaf_pipeline, make_reading, make_result
 
-from capl.analysis.curves import Curves
-from capl.analysis.delivery import ScoreInputs
+from capl.analysis.delivery import Curves, ScoreInputs
 from capl.core.frames import FRAME, RATE
 from capl.core.options import Options
 from capl.core.result import Span

@@ -1,22 +1,47 @@
 """Measures fluency and prosody, and scores both. They share most measures: raters judge rhythm by tempo too."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.curves import Curves, Measures
 from capl.analysis.fluency import fluency_measures, measure_fluency, own_gaps, pause_cost
 from capl.analysis.prosody import flat_cost, measure_prosody, prosody_measures
 from capl.analysis.setup import Analysis, Setup
 from capl.core.delivery import Fluency, Prosody
 from capl.core.result import Assessment
+from capl.models.storage import read_json, write_json
 
 CURVE_FILES = {"fluency": "fluency.json", "prosody": "prosody.json"}
 
 
+@dataclass(frozen=True)
+class Curves:
+    """A score as a sum of curves, one for each measure. Each curve only rises or only falls."""
+
+    bias: float
+    points: Mapping[str, tuple[list[float], list[float]]]  # for each measure: its values, and what they add
+    recognizer: str | None
+
+    def score(self, measures: Mapping[str, float]) -> float:
+        """0 to 100. Beyond its last point a curve is level."""
+        total = self.bias + sum(np.interp(measures[name], *points) for name, points in self.points.items())
+        return float(100 / (1 + np.exp(-total)))
+
+    def save(self, path: Path, kind: str) -> None:
+        write_json(path, kind, vars(self))
+
+    @classmethod
+    def load(cls, path: Path, kind: str) -> Self:
+        return cls(**read_json(path, kind))
+
+
 class ScoreInputs(NamedTuple):
-    measures: Measures
+    measures: Mapping[str, float]
     kept: float  # the share of the fitted score that the rules on pauses and flatness leave
 
 

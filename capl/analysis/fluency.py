@@ -5,14 +5,13 @@ Each of the score's measures is a rate or a mean, so that a long text scores lik
 
 import bisect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.curves import Measures
 from capl.analysis.syllables import phone_doubts
 from capl.core.delivery import Fluency, Hesitation, Pause
 from capl.core.frames import FRAME, Seconds
@@ -188,7 +187,7 @@ def fluency_measures(
     return _pausing(reading, gaps, fluency) | _tempo(reading) | _clarity(reading, result)
 
 
-def pause_cost(measures: Measures) -> float:
+def pause_cost(measures: Mapping[str, float]) -> float:
     """The share of a fitted score that halts and misplaced pauses take off."""
     return _HALT_COST * measures["halted"] + _MISPLACED_COST * min(measures["misplaced"], 1)
 

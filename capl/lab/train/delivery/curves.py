@@ -7,8 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from capl.analysis.curves import Curves
-from capl.analysis.delivery import ScoreInputs
+from capl.analysis.delivery import Curves, ScoreInputs
 
 # Policy, in log odds for one unit: these count whatever the rated corpus happens to show.
 LEAST_SLOPES = {"paused": 0.3, "phone length": 3.0, "extra speech": 0.5, "narrow pitch": 0.01}
