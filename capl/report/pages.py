@@ -15,8 +15,10 @@ from capl.analysis.level.diagnosis import Diagnoser
 from capl.analysis.level.tally import Tally
 from capl.analysis.stored_words import accent_named
 from capl.analysis.takes import Words
+from capl.audio.contours import STEP, measure_contours
 from capl.audio.decoding import encode
 from capl.core.files import safe_name
+from capl.core.frames import RATE
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.result import Assessment, WordResult
 from capl.core.stored import StoredFailure
@@ -24,7 +26,6 @@ from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
 from capl.report import account, delivery, marks, notation
-from capl.report.plot import Plot, plot_recording
 from capl.report.refusals import failure_reasons, refusal_text
 from capl.report.running import running_text
 from capl.report.wording import Wording
@@ -32,7 +33,44 @@ from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.word_classes import is_function_word
 
+PIXELS_PER_SECOND = 200
+HEIGHT = 120
+
+_COLUMN = 2  # pixels
+
 Voice = Callable[[str, str | None], str]  # a word and perhaps its phones, to the address of its sound
+
+
+@dataclass(frozen=True)
+class Plot:
+    """The geometry of the waveform and pitch plot, which a template draws as SVG."""
+
+    width: int
+    waveform: str  # SVG path data
+    pitch: str
+    pitch_range: tuple[int, int] | None  # Hz at the bottom and the top
+    scale: float = PIXELS_PER_SECOND
+    height: int = HEIGHT
+
+
+def plot_recording(samples: np.ndarray) -> Plot:
+    block = RATE * _COLUMN // PIXELS_PER_SECOND
+    peaks = np.abs(samples[: len(samples) // block * block]).reshape(-1, block).max(axis=1)
+    heights = np.maximum(1, peaks / peaks.max() * HEIGHT / 2).astype(int)
+    waveform = "".join(f"M{index * _COLUMN} {HEIGHT // 2 - h}v{2 * h}" for index, h in enumerate(heights))
+    pitch = measure_contours(samples).pitch
+    voiced = np.flatnonzero(~np.isnan(pitch))
+    if not len(voiced):
+        return Plot(len(peaks) * _COLUMN, waveform, "", None)
+    # A few frames of creak or hiss would stretch the scale until the voice looked flat.
+    low, high = (np.percentile(pitch[voiced], [2, 98]) * [0.8, 1.25]).astype(int).tolist()
+    voiced = voiced[(pitch[voiced] >= low) & (pitch[voiced] <= high)]
+    rows = HEIGHT * (1 - np.log(pitch[voiced] / low) / np.log(high / low))
+    moves = np.where(np.diff(voiced, prepend=-2) > 1, "M", "L")
+    path = "".join(
+        f"{move}{x:.0f} {y:.0f}" for move, x, y in zip(moves, voiced * STEP * PIXELS_PER_SECOND, rows, strict=True)
+    )
+    return Plot(len(peaks) * _COLUMN, waveform, path, (low, high))
 
 
 @cache
