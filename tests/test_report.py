@@ -13,9 +13,8 @@ from praatio import textgrid
 from capl.core.delivery import Comment, Ending, Fluency, Pause, Prosody
 from capl.core.result import Reason, SiteResult, Span
 from capl.report import notation, terminal
-from capl.report.marks import marked_letters
+from capl.report.marks import marked_letters, running_text
 from capl.report.pages import learner_page, make_take
-from capl.report.running import running_text
 from capl.report.textgrid import to_textgrid
 from capl.report.wording import Wording
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from capl.alignment.roles import in_role, line_labels, roles_of
-from capl.report.running import Piece, running_text
+from capl.report.marks import Piece, running_text
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words
 

@@ -8,8 +8,8 @@ from capl.core.frames import Seconds
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.packs.pack import STRESS
 from capl.packs.sound_change import SoundChange, expected_symbols
+from capl.report.marks import Piece, running_text
 from capl.report.notation import change_symbols
-from capl.report.running import Piece, running_text
 from capl.text.tokens import plain_spelling
 from capl.text.words import Word
 

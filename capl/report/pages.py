@@ -26,8 +26,8 @@ from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
 from capl.report import account, delivery, marks, notation
+from capl.report.marks import running_text
 from capl.report.refusals import failure_reasons, refusal_text
-from capl.report.running import running_text
 from capl.report.wording import Wording
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation

@@ -13,8 +13,8 @@ from capl.analysis.stored_words import pronunciation_score
 from capl.core.result import Assessment, WordResult
 from capl.core.summary import Rate
 from capl.report import account, delivery, marks
+from capl.report.marks import running_text
 from capl.report.notation import percent, shown
-from capl.report.running import running_text
 from capl.report.wording import Wording
 
 # Every other mark is red.

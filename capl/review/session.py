@@ -16,9 +16,8 @@ from capl.corrections.log import Corrections, append_entry
 from capl.corrections.words import corrected_word, is_about, is_all_right, kind_of
 from capl.packs.hooks import Plugins
 from capl.report.homework import Name
-from capl.report.marks import mark_of
+from capl.report.marks import mark_of, running_text
 from capl.report.pages import recording_name
-from capl.report.running import running_text
 from capl.report.wording import Wording
 from capl.review.places import Choice, place_at, places_in
 from capl.review.readings import Reading, Readings

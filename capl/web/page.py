@@ -19,9 +19,9 @@ from capl.practice import history
 from capl.practice.dialogue import Dialogue, dialogue_of, shown_words
 from capl.practice.exercises import retries
 from capl.practice.melody import melodies
+from capl.report.marks import running_text
 from capl.report.pages import learner_page, make_take
 from capl.report.refusals import refusal_text
-from capl.report.running import running_text
 from capl.report.script import script_page
 from capl.report.wording import ENGLISH, Wording, languages
 from capl.text.words import read_words
