@@ -18,8 +18,7 @@ from serving import TONE, WAV, metric, scripted_app, serving, use_stand_ins, wai
 
 from capl.audio.decoding import encode
 from capl.core.errors import CaplError, Code, PluginError
-from capl.report.refusals import SENTENCES, refusal_text
-from capl.report.wording import Wording
+from capl.report.wording import SENTENCES, Wording, refusal_text
 from capl.web import caller, guard, logs
 from capl.web.app import create_app
 from capl.web.queue import Queue

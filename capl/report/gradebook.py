@@ -11,8 +11,7 @@ from capl.report.course import Week, differ, roster
 from capl.report.homework import Homework, Name
 from capl.report.marks import SHOWN_PRIORITIES
 from capl.report.notation import percent
-from capl.report.refusals import failure_reasons
-from capl.report.wording import Wording
+from capl.report.wording import Wording, failure_reasons
 
 _FIGURES = ("level", "score", "pronunciation", "fluency", "prosody", "completeness")
 _IMPORTED = ("score", "pronunciation")

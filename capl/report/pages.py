@@ -27,8 +27,7 @@ from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
 from capl.report import account, delivery, marks, notation
 from capl.report.marks import running_text
-from capl.report.refusals import failure_reasons, refusal_text
-from capl.report.wording import Wording
+from capl.report.wording import Wording, failure_reasons, refusal_text
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.word_classes import is_function_word

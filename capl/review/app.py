@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field
 
 from capl.core.errors import CaplError
 from capl.report.pages import environment
-from capl.report.refusals import refusal_text
-from capl.report.wording import ENGLISH, Wording
+from capl.report.wording import ENGLISH, Wording, refusal_text
 from capl.review.places import Choice
 from capl.review.session import Session, View
 

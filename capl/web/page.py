@@ -21,9 +21,8 @@ from capl.practice.exercises import retries
 from capl.practice.melody import melodies
 from capl.report.marks import running_text
 from capl.report.pages import learner_page, make_take
-from capl.report.refusals import refusal_text
 from capl.report.script import script_page
-from capl.report.wording import ENGLISH, Wording, languages
+from capl.report.wording import ENGLISH, Wording, languages, refusal_text
 from capl.text.words import read_words
 from capl.web import guard, practising
 from capl.web.caller import Caller, Field, Flag, Who

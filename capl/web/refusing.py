@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 
 from capl.core.errors import CaplError, Code
-from capl.report.refusals import refusal_text
+from capl.report.wording import refusal_text
 from capl.web.caller import choices
 from capl.web.logs import log
 
