@@ -14,8 +14,7 @@ from capl.core.phones import BLANK, LABEL_OF, LABELS, PHONES, to_ipa
 from capl.models import hub
 from capl.recognizer import devices
 from capl.recognizer.batching import BatchedRecognizer
-from capl.recognizer.checkpoint import CheckpointRecognizer
-from capl.recognizer.vocabulary import Vocabulary, token_phones
+from capl.recognizer.checkpoint import CheckpointRecognizer, Vocabulary, token_phones
 
 IPA = [to_ipa(phone) for phone in PHONES]
 TOKENS = {token: index for index, token in enumerate(["<pad>", *IPA, "ɑːɹ", "aɪɚ", "ɕʷ"])}
