@@ -1,4 +1,4 @@
-"""Everything that a model folder's weights depend on. A folder of 0.1.0 has no manifest, and gets the one it implies."""
+"""Everything that a model folder's weights depend on. One of 0.1.0 has no manifest, and gets the one it implies."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
