@@ -13,6 +13,7 @@ from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import digest, file_digest
 from capl.core.progress import say
 from capl.lab.train.work import Work
+from capl.models.folder import GRAPH
 from capl.models.provenance import stamp
 from capl.models.storage import read_json, write_json
 
@@ -68,7 +69,7 @@ def _run(stage: Stage, stages: Sequence[Stage], work: Work) -> int:
     stage.run(work)
     sources = [file for own in _sources(stage, stages) for file in _files(own, work) if file.parent == work.model]
     for file in _files(stage, work):
-        if file.is_relative_to(work.model) or file.is_relative_to(work.plugins):
+        if file.name != GRAPH and (file.is_relative_to(work.model) or file.is_relative_to(work.plugins)):
             stamp(file, [*sources, *_given_files(stages, work)])
     return round(time.monotonic() - start)
 
