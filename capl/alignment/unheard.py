@@ -14,7 +14,7 @@ from capl.alignment.reading import AlignedReading
 from capl.audio.judged import runs
 from capl.core.frames import RATE, Seconds
 from capl.core.phones import BLANK
-from capl.core.positions import positions
+from capl.core.positions import position_count, positions
 
 _NEAR = 4  # frames from a loss to a phone that it harms
 # Policy, in log-likelihood ratios of both heads together. A change that is too faint to be marked is no reason to drop
@@ -74,7 +74,7 @@ def _is_harmed(reading: AlignedReading, index: int, to_read: Sequence[int], loss
     # What is left of a lost word may pass for another one nearby, whose neighbours then seem skipped.
     at = to_read.index(index)
     is_alone = sum(other in reading.parts for other in to_read[max(0, at - 1) : at + 2]) == 1
-    return bool(change > _CHANGED or is_alone)
+    return bool(change > _CHANGED or (is_alone and (change > 0 or len(is_near) <= position_count(2))))
 
 
 def _phones_lost(reading: AlignedReading, before: int, after: int, losses: np.ndarray) -> float:
