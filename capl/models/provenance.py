@@ -32,7 +32,7 @@ def statuses(folder: Path, others: Iterable[Path] = ()) -> list[Status]:
     files = sorted(file for file in folder.iterdir() if file.suffix in (".json", ".safetensors"))
     described = {file: description for file in (*files, *others) if (description := read_description(file))}
     wanted = {name for description in described.values() for name in description.get(FITTED_ON, ())}
-    digests = {file.name: digest_if_readable(file) for file in files if file.name in wanted}
+    digests = {file.name: digest_if_readable(file) for file in folder.iterdir() if file.name in wanted}
     found = []
     for file, description in described.items():
         changed = tuple(name for name, own in description.get(FITTED_ON, {}).items() if digests.get(name) != own)
