@@ -8,7 +8,7 @@ from conftest import NATIVE, NATIVE_TEXT
 
 from capl.lab.experiment.data import Data
 from capl.lab.train.words import listeners
-from capl.lab.train.words.labels import HEARD, ITEMS, Item, labelled
+from capl.lab.train.words.listeners import HEARD, ITEMS, Item, labelled
 from capl.lab.train.work import Work
 
 
@@ -49,7 +49,7 @@ def test_a_killed_stage_listens_only_to_what_is_left(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_words_are_cut_at_their_quietest_edges():
-    from capl.lab.train.words.listener_items import cut_words
+    from capl.lab.train.words.listeners import cut_words
 
     clips = cut_words([Item("learner", str(NATIVE), NATIVE_TEXT, "s", "ja")], 2)
     assert [clip.item.kind for clip in clips] == ["cut"] * 2

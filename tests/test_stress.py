@@ -7,8 +7,8 @@ from factories import make_reading, make_result
 
 from capl.analysis.stress import StressInputs, StressModel, accepted_syllables, stress_sites
 from capl.corpus.recording import Recording
-from capl.lab.bench.stress import moved_reference_cases
-from capl.lab.train.delivery.prominence import Example, fit_prominence
+from capl.lab.bench.made_cases import moved_reference_cases
+from capl.lab.train.delivery.stress import Example, fit_prominence
 from capl.text.pronunciation import Pronunciation
 from capl.voices import load_voice
 

@@ -97,8 +97,8 @@ def suggest(
 ) -> None:
     """Find the errors that a group of learners often makes, and write them as a draft pack."""
     from capl.core.stored_sites import results_with_sites
-    from capl.lab.drafting.draft import draft_pack
     from capl.lab.drafting.sample import heard_sample, read_transcribed_sample
+    from capl.lab.drafting.suggest import draft_pack
     from capl.lab.drafting.suggest import suggest as find_errors
     from capl.packs.pack import check_name
 

@@ -20,8 +20,8 @@ from capl.corpus.transcribed import Transcribed, read_transcribed
 from capl.lab.bench import plots
 from capl.lab.bench.detection import detection_table, figures_by_labels
 from capl.lab.bench.habits import habit_figures
+from capl.lab.bench.made_cases import moved_reference_cases, speak_twins, spoken_stress_cases
 from capl.lab.bench.running import Bench
-from capl.lab.bench.stress import moved_reference_cases, spoken_stress_cases
 from capl.lab.bench.tables import Table
 from capl.lab.bench.transcribed import (
     by_group,
@@ -31,7 +31,6 @@ from capl.lab.bench.transcribed import (
     transcribed_figures,
     transcribed_tables,
 )
-from capl.lab.bench.twins import speak_twins
 from capl.packs.hooks import Plugins
 from capl.packs.pack import STRESS
 from capl.packs.sites import SiteFinder

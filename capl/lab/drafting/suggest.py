@@ -1,16 +1,17 @@
-"""Finds the frequent changes that a language's pack does not name. docs/packs.md describes the method."""
+"""Finds the frequent changes that no pack names, and writes them as a draft. docs/packs.md describes the method."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from capl.core.errors import CaplError
 from capl.core.phones import CLASSES, VOWELS
-from capl.lab.drafting.contexts import NOTHING, Change, ChangeCounts
-from capl.lab.drafting.sample import Case, Sample
+from capl.lab.drafting.sample import NOTHING, Case, Change, ChangeCounts, Sample
 from capl.packs.languages import NO_L1, neutral_pack
 from capl.packs.pack import ErrorType
 from capl.packs.rules import Rule
+from capl.packs.schema import PACK_FORMAT
 from capl.packs.terms import partners
 
 _MIN_CASES = 3
@@ -153,3 +154,33 @@ def _title(change: Change) -> str:
     if change.expected == NOTHING:
         return f"{change.heard} added"
     return f"{change.expected} dropped" if change.heard == NOTHING else f"{change.expected} said as {change.heard}"
+
+
+def draft_pack(suggestions: Sequence[Suggestion], l1: str, is_transcribed: bool = False) -> str:
+    lines = ["# A draft: check each pattern by ear, drop the doubtful ones, and write the advice that is missing."]
+    lines += [f"format = {PACK_FORMAT}", f"l1 = {_toml(l1)}", f"name = {_toml(l1)}"]
+    for suggestion in suggestions:
+        known = suggestion.known
+        keys = {
+            "id": suggestion.id,
+            "title": suggestion.title,
+            "rules": suggestion.rules,
+            "advice": known.advice if known else "",
+            "examples": known.examples if known else suggestion.words,
+            "source": _source(suggestion, is_transcribed),
+            **{f"accents.{code}.advice": own["advice"] for code, own in (known.accents if known else {}).items()},
+        }
+        lines += ["", "[[error]]", *(f"{key} = {_toml(value)}" for key, value in keys.items())]
+    return "\n".join(lines) + "\n"
+
+
+def _toml(value: object) -> str:
+    """TOML writes texts and lists of them as JSON does."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _source(suggestion: Suggestion, is_transcribed: bool) -> str:
+    how = "Transcribed" if is_transcribed else "Heard by capl about"
+    found = f"{how} {suggestion.count:.0f} times at {suggestion.sites} sites ({suggestion.rate:.1%})"
+    natives = "" if suggestion.native_rate is None else f"; in natives at {suggestion.native_rate:.1%}"
+    return f"{found}, in {suggestion.speakers} speaker{'s' * (suggestion.speakers > 1)}{natives}"

@@ -1,9 +1,9 @@
-"""Gathers words whose stress is known, and fits the stress model and its probabilities on them."""
+"""Gathers words whose stress is known, and fits which syllable sounds stressed and how likely that is to be wrong."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -13,8 +13,10 @@ from capl.alignment.reading import AlignedReading
 from capl.analysis.stress import StressInputs, StressModel, stress_levels, stress_sites, wrong_odds
 from capl.analysis.syllables import phone_doubts
 from capl.corpus.speechocean import Rated
-from capl.lab.train.delivery.prominence import Example, fit_prominence
 from capl.text.dictionary import Dictionary
+
+# Chosen by cross-validation over speakers, in which a hidden layer gained nothing.
+RIDGES = {"measures": 0.04, "embedding": 0.1}
 
 Source = Literal["native", "learner", "synthetic"]
 
@@ -24,6 +26,35 @@ _FOLDS = 4
 _WELL_SAID = 8  # of 10: a learner's word with this accuracy and no stress mark was stressed as expected
 _LEAST_SLOPE = 1.0  # raters also mark the stress of any word that is said badly, but a flag needs stress of its own
 _USUAL_COUNT = 3  # a word that is said more often counts for less each time, or the model would learn it
+
+
+class Example(NamedTuple):
+    inputs: StressInputs
+    stressed: int  # the syllable that bore the stress
+    weight: float = 1.0
+
+
+def fit_prominence(examples: Sequence[Example]) -> dict[str, np.ndarray]:
+    """The arrays of a StressModel, by maximum likelihood of a softmax over each word's syllables."""
+    rows = np.concatenate([np.hstack([own.inputs.measures, own.inputs.embedding]) for own in examples])
+    mean, scale = rows.mean(axis=0), 1 / (rows.std(axis=0) + 1e-3)
+    rows = (rows - mean) * scale
+    sizes = [len(own.inputs.measures) for own in examples]
+    starts = np.r_[0, np.cumsum(sizes)[:-1]]
+    weights = np.array([own.weight for own in examples]) / sum(own.weight for own in examples)
+    stressed = weights @ rows[starts + [own.stressed for own in examples]]
+    is_measure = np.arange(rows.shape[1]) < examples[0].inputs.measures.shape[1]
+    ridge = np.where(is_measure, RIDGES["measures"], RIDGES["embedding"])
+
+    def loss(direct: np.ndarray) -> tuple[float, np.ndarray]:
+        prominence = rows @ direct.astype(rows.dtype)
+        whole = np.logaddexp.reduceat(prominence, starts, dtype=float)
+        shares = np.exp(prominence - np.repeat(whole, sizes)) * np.repeat(weights, sizes)
+        gradient = shares.astype(rows.dtype) @ rows - stressed + 2 * ridge * direct
+        return weights @ whole - stressed @ direct + ridge @ direct**2, gradient
+
+    direct = minimize(loss, np.zeros(len(ridge)), jac=True, method="L-BFGS-B").x
+    return {"mean": mean, "scale": scale, "direct": direct.astype(np.float32)}
 
 
 @dataclass(frozen=True)

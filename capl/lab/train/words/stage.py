@@ -7,7 +7,7 @@ from capl.analysis.words.model import LOGISTIC, WordModel
 from capl.core.errors import CaplError, did_you_mean
 from capl.lab.experiment.word_data import needs_audio, word_data
 from capl.lab.train.graph import Stage
-from capl.lab.train.words.labels import labelled
+from capl.lab.train.words.listeners import labelled
 from capl.lab.train.work import Work
 from capl.models.folder import SCRIPT, WORDS
 from capl.pipeline import Pipeline

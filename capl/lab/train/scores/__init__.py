@@ -1,1 +1,0 @@
-"""Fits the scores of phones, words and readings."""
