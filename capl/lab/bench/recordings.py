@@ -170,7 +170,7 @@ def measure_recordings(
     known = DAMAGE | _ON_REQUEST
     if unknown := [name for name in only if name not in ("real", *known)]:
         raise CaplError(f"there is no damage {unknown[0]!r}; {did_you_mean(unknown[0], known)}")
-    rows = {}
+    rows: dict[str, dict] = {}
     for group, corpus in real.items() if "real" in only else ():
         found = measure_altered(bench, corpus, limits[0], _TRIMMED if _sentences(corpus) else {}, jobs)
         rows |= {f"{group}, {name}": _shares(own) for name, own in found.items()}

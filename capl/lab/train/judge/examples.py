@@ -108,7 +108,7 @@ class Changer:
             samples = augment.whisper(samples)
         if kind == "noise":
             is_real = self.place.noises and rng.random() < 0.5
-            noise = self.place.noises[rng.integers(len(self.place.noises))] if is_real else None
+            noise = self.place.noises[int(rng.integers(len(self.place.noises)))] if is_real else None
             noise = augment.noise_without_speech(rng) if noise is None else noise
             return Source(augment.looped(noise, len(samples), rng), talker, talker, source.peaks[:0], False), talker
         if "talker" in kind:

@@ -79,7 +79,7 @@ def _batches(lengths: Sequence[int]) -> list[list[int]]:
 @torch.no_grad()
 def _hear(network: Network, speech: Sequence[Speech], with_phones: bool = False) -> Iterator[tuple[Tensor, np.ndarray]]:
     """The judge's cues in each recording, and if wanted its phones' log-probabilities."""
-    lengths, heard = [own.frames for own in speech], {}
+    lengths, heard = [own.frames for own in speech], dict[int, tuple[Tensor, np.ndarray]]()
     for batch in track(_batches(lengths), "Hearing the judge's examples"):
         real = real_frames([lengths[index] for index in batch])
         inputs = spectral_inputs([speech[index].samples for index in batch], real)
@@ -155,7 +155,7 @@ def cheapest_limit(good: Sequence[float], bad: Sequence[float], cost: float) -> 
 def _measures(examples: Sequence[Example], judged: Sequence[Judged]) -> Iterator[tuple[str, list[float], list[float]]]:
     """For each limit: its name, its measure in good recordings, and that in faulty ones."""
 
-    def chosen(is_wanted: Callable[[Example], bool]) -> list[Judged]:
+    def chosen(is_wanted: Callable[[Example], object]) -> list[Judged]:
         return [own for example, own in zip(examples, judged, strict=True) if is_wanted(example)]
 
     good = chosen(lambda own: own.kind in ("whole", "turns") and not own.is_cut)
