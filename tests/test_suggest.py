@@ -10,7 +10,8 @@ from capl.core.stored_sites import SITES_FILE, sites_line
 
 TEXT = "We want wine in the big shop, and a big map or cup."
 W_AS_V = {0: "V IY", 1: "V AA N T", 2: "V AY N"}
-FINAL_P_DROPPED = {6: "SH AA", 10: "M AE", 12: "K AH"}
+W_AS_M = {0: "M IY", 1: "M AA N T", 2: "M AY N"}
+P_AS_F = {6: "SH AA F", 10: "M AE F", 12: "K AH F"}
 
 
 def write_batch(folder, said, **fields):
@@ -25,7 +26,7 @@ def write_batch(folder, said, **fields):
 @pytest.fixture(scope="module")
 def learners(tmp_path_factory):
     named = {5: "B IH K", 9: "B IH K"}
-    return write_batch(tmp_path_factory.mktemp("batch") / "learners", W_AS_V | FINAL_P_DROPPED | named)
+    return write_batch(tmp_path_factory.mktemp("batch") / "learners", W_AS_M | P_AS_F | named)
 
 
 def changes(draft):
@@ -34,14 +35,14 @@ def changes(draft):
 
 def test_unnamed_changes_become_a_pack(learners, run, tmp_path):
     assert run("plugins", "suggest", learners, "-o", tmp_path / "draft.toml").code == 0
-    assert changes(tmp_path / "draft.toml") == {"W -> V", "P -> 0"}
+    assert changes(tmp_path / "draft.toml") == {"W -> M", "P -> F"}
     assert "may hold your edits" in run("plugins", "suggest", learners, "-o", tmp_path / "draft.toml").err
 
 
 def test_what_natives_seem_to_say_is_left_out(learners, run, tmp_path):
-    natives = write_batch(tmp_path / "natives", FINAL_P_DROPPED, l1="zh")
+    natives = write_batch(tmp_path / "natives", P_AS_F, l1="zh")
     assert run("plugins", "suggest", learners, "--native", natives, "-o", tmp_path / "draft.toml").code == 0
-    assert changes(tmp_path / "draft.toml") == {"W -> V"}
+    assert changes(tmp_path / "draft.toml") == {"W -> M"}
 
 
 def test_a_baseline_of_another_model_is_refused(learners, run, tmp_path):

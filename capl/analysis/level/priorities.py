@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from capl.analysis.level.tally import Tally
+from capl.analysis.level.tally import Flags, Tally
 from capl.core.summary import Priority, Rate
 from capl.packs.pack import OTHER, Pack
 from capl.packs.pairs import minimal_pairs
@@ -10,21 +10,21 @@ from capl.packs.sound_change import main_changes
 from capl.text.accents import Accent
 
 # Policies
-_LEAST_RATE = 0.02  # a habit surely has this rate; natives' slips and false marks stay under it
-_LEAST_ERRORS = 1.6  # expected ones: one error can be a slip, and two make a habit
+_LEAST_ERRORS = 1.8  # as the sum of its marks' probabilities: one error can be a slip, and two make a habit
+_LEAST_RATE, _LEAST_LOW = 0.1, 0.02  # its rate is likely to reach the one, or sure to reach the other
 _SLIGHT_COST = 0.5  # of a serious error's
 _EVIDENCE_WORDS = 5
 
 
-def is_habit(rate: Rate) -> bool:
-    made = rate.errors if rate.expected is None else rate.expected
-    return rate.errors > 0 and made >= _LEAST_ERRORS and (rate.low or 0) >= _LEAST_RATE
+def is_habit(rate: Rate, flags: Flags) -> bool:
+    is_frequent = (rate.rate or 0) >= _LEAST_RATE or (rate.low or 0) >= _LEAST_LOW
+    return is_frequent and rate.errors - flags.false >= _LEAST_ERRORS
 
 
 def priority(rate: Rate, level_rate: float, cost: float) -> tuple[float, float]:
     """The learner's rate less their level's, for the share of it that is sure. Then what orders those that get 0."""
-    assert rate.rate and rate.low
-    return round(cost * max(rate.rate - level_rate, 0) * rate.low / rate.rate, 4), cost * rate.low
+    assert rate.rate
+    return round(cost * max(rate.rate - level_rate, 0) * (rate.low or 0) / rate.rate, 4), cost * rate.rate
 
 
 def rank_priorities(
@@ -32,7 +32,7 @@ def rank_priorities(
 ) -> tuple[Priority, ...]:
     error_types, ranked = {error.type: error for error in pack.errors}, []
     for name, rate in tally.rates().items():
-        if name == OTHER or name not in pack.types or not is_habit(rate):
+        if name == OTHER or name not in pack.types or not is_habit(rate, tally.flags[name]):
             continue
         error, flags, wording = error_types.get(name), tally.flags[name], pack.wording(name)
         by_marks = 1 - (1 - _SLIGHT_COST) * min(flags.slight / rate.errors, 1)

@@ -42,12 +42,14 @@ class Flags:
     words: Counter[str] = field(default_factory=Counter)
     changes: Counter[SoundChange] = field(default_factory=Counter)
     slight: int = 0
+    false: float = 0  # how many are expected to be false alarms
 
     def add(self, word: WordResult, error: SiteResult) -> None:
         self.words[word.text] += 1
         if error.type not in (STRESS, OTHER) and word.phones:
             self.changes[SoundChange.of_error(error, word)] += 1
         self.slight += error.severity == "slight"
+        self.false += 1 - error.probability
 
 
 @dataclass

@@ -20,6 +20,7 @@ BEST = {"true rates inside their interval": 0.9, "US natives who get a priority"
 _HABIT = 3  # times that one change was heard; also the fewest sites at which a true rate is taken
 _COMMON = 5  # speakers who err at half of a type's sites
 _TOP = 3
+_R_AND_L = (".r-l", ".tapped-r")
 
 
 class _Speaker(NamedTuple):
@@ -79,7 +80,7 @@ def habit_figures(outcomes: Sequence[Outcome], pipeline: Pipeline) -> dict[str, 
     figures = {
         "marks of an implausible sound": ratio(len(far), len(marks)),
         "habits of which half is marked": mean([marked for own in learners for marked in _habits_marked(own)]),
-        "rate over the true one, R and L": mean([own for name, own in ratios.items() if ".r-" in name]),
+        "rate over the true one, R and L": mean([own for name, own in ratios.items() if name.endswith(_R_AND_L)]),
         "rate over the true one, common types": mean([ratios[n] for n in ratios if len(frequent[n]) >= _COMMON]),
         "true rates inside their interval": mean(inside),
         "first priorities heard twice": mean(
