@@ -11,6 +11,7 @@ import capl
 from capl.analysis.level.model import LevelModel
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.analysis.sounds.changes import list_changes
+from capl.analysis.sounds.stored import load_calibration
 from capl.audio.speech import find_speech
 
 STORED = ROOT / "tests/stored/0.1.0"
@@ -72,6 +73,14 @@ def test_a_model_folder_of_0_2_0_gives_what_it_gave(native):
     assert pipeline.analysis(SoundAnalysis).calibration.log_odds(changes, conditions).max() == pytest.approx(4.767463)
     result = pipeline.finish(reading, replace(reading.emissions, embedding=reading.emissions.embedding[:, :4]))
     assert result.words[6].score < 75 and result.intelligibility.general
+
+
+def test_a_calibration_of_0_3_0_gives_what_it_gave():
+    said = {1: "S IH NG K", 3: "S AE NG K", 5: "B IY G"}
+    reading = make_reading("I think they thank the big ship", said, "vi")
+    calibration = load_calibration(STORED.with_name("0.3.0") / "calibration.json")
+    weighed = calibration.weigh(list_changes(reading.alignment.spoken), reading.conditions._replace(noise=0.7))
+    assert sorted(weighed.log_odds)[-3:] == pytest.approx([6.022, 6.044, 7.805], abs=1e-3)
 
 
 def test_a_word_model_predicts_what_it_did(run):
