@@ -124,7 +124,8 @@ def estimated(rates: Mapping[str, Rate]) -> dict[str, Rate]:
     # Where nearly all of a posterior lies at one end, its mean is outside the middle 90%.
     low, high = np.minimum(quantile(posteriors, 0.05), means), np.maximum(quantile(posteriors, 0.95), means)
     figures = np.column_stack([means, low, high]).round(3).tolist()
+    shown = [own if rate.sites else [None] * 3 for rate, own in zip(rates.values(), figures, strict=True)]
     return {
-        name: replace(rate, **dict(zip(("rate", "low", "high"), own if rate.sites else [None] * 3, strict=True)))
-        for (name, rate), own in zip(rates.items(), figures, strict=True)
+        name: replace(rate, rate=mean, low=least, high=most)
+        for (name, rate), (mean, least, most) in zip(rates.items(), shown, strict=True)
     }

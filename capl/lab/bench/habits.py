@@ -65,7 +65,7 @@ def habit_figures(outcomes: Sequence[Outcome], pipeline: Pipeline) -> dict[str, 
     speakers = list(_speakers(outcomes, pipeline))
     learners = [own for own in speakers if own.outcomes[0].item.is_learner]
     natives = [own for own in speakers if own.outcomes[0].item.is_us_native]
-    inside, frequent = [], defaultdict(list)
+    inside, frequent = [], defaultdict[str, list[tuple[float, float]]](list)
     for own in learners:
         for name, rate in own.summary.error_rates.items():
             if own.sites[name] >= _HABIT and rate.rate is not None:
@@ -78,7 +78,7 @@ def habit_figures(outcomes: Sequence[Outcome], pipeline: Pipeline) -> dict[str, 
     changes = [{trial.label.expected, trial.heard} for trial in marks]
     far = [own for own in changes if own & CLASSES["vowel"] and own & (CLASSES["obstruent"] | CLASSES["nasal"])]
     figures = {
-        "marks of an implausible sound": ratio(len(far), len(marks)),
+        "marks of an implausible sound": float(ratio(len(far), len(marks))),
         "habits of which half is marked": mean([marked for own in learners for marked in _habits_marked(own)]),
         "rate over the true one, R and L": mean([own for name, own in ratios.items() if name.endswith(_R_AND_L)]),
         "rate over the true one, common types": mean([ratios[n] for n in ratios if len(frequent[n]) >= _COMMON]),
@@ -90,4 +90,4 @@ def habit_figures(outcomes: Sequence[Outcome], pipeline: Pipeline) -> dict[str, 
         "learners who get a priority": mean([bool(own.summary.priorities) for own in learners]),
         "US natives who get a priority": mean([bool(own.summary.priorities) for own in natives]),
     }
-    return {name: float(value) for name, value in figures.items() if not math.isnan(value)}
+    return {name: value for name, value in figures.items() if not math.isnan(value)}
