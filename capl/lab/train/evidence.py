@@ -74,7 +74,8 @@ class _Gatherer:
                 yield reading, is_degraded
 
     def transcribed(self, source: str, item: Transcribed) -> Found:
-        cached, source = self._cached(item.recording, item.l1), US_NATIVES if item.is_us_native else source
+        cached = self.default if item.is_us_native else self._cached(item.recording, item.l1)
+        source = US_NATIVES if item.is_us_native else source
         for reading, is_degraded in self._copies(cached, item.recording):
             yield from _labelled(from_transcription(item, reading), source, is_degraded)
             yield from _words("read words", reading, list(item.words))

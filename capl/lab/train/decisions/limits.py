@@ -19,8 +19,7 @@ class Allowance(NamedTuple):
 
 
 # Policy: how often each verdict may fall on those who do not deserve it.
-# Half of the archive's natives are tuned on under the neutral pack, which marks more. Under the default, this gives 1%.
-NATIVES = Allowance(0.0125, 30)
+NATIVES = Allowance(0.01, 30)  # the archive's, under the default pack
 VOLUNTEERS = Allowance(0.015, 1)  # nobody has checked what they said, and hearing learners comes first
 ALONE = Allowance(0.03, 0.5)  # words said alone, by volunteers of any accent
 SWAPS_WORTH = 0.25  # of the share of swapped words that are found, against F1 on learners
