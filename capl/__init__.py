@@ -68,7 +68,7 @@ _HOMES = {
     "analysis.words.script": ("check_script",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 
 def __getattr__(name: str) -> Any:
