@@ -1,4 +1,4 @@
-"""Who a student is: their key, and which entries of several class lists are one person. docs/batch.md has the rules."""
+"""Who a student is: their key, and which entries of several class lists are one person. See docs/students.md."""
 
 import json
 import re

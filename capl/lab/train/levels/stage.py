@@ -1,4 +1,4 @@
-"""Fits the general level model, and adds each pack's own errors to it. docs/levels.md gives the method."""
+"""Fits the general level model, and adds each pack's own errors to it. docs/models.md gives the method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
