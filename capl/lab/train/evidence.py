@@ -70,8 +70,9 @@ class _Gatherer:
     def _copies(self, cached: CachedPipeline, recording: Recording) -> Iterator[tuple[AlignedReading, bool]]:
         """Each with whether it is the degraded one."""
         for is_degraded in (False, True)[: 1 + (_rng(recording).random(2)[1] < _DEGRADED_SHARE)]:
-            if reading := aligned(cached, recording, self._work.degraded(recording) if is_degraded else None):
-                yield reading, is_degraded
+            if not (reading := aligned(cached, recording, self._work.degraded(recording) if is_degraded else None)):
+                return
+            yield reading, is_degraded
 
     def transcribed(self, source: str, item: Transcribed) -> Found:
         cached = self.default if item.is_us_native else self._cached(item.recording, item.l1)
