@@ -67,7 +67,8 @@ def ranked(words, sites):
 
 @pytest.mark.parametrize("times", [1, 5])
 def test_constructed_counts(times):
-    named = dict.fromkeys((error.type for error in deaf_pipeline().pack.errors), 0.03)
+    types = [error.type for error in deaf_pipeline().pack.errors]
+    named = dict.fromkeys(types, 0.6 / len(types))
     other, with_named = (level_of({"other": 0.3} | more, times=times).score for more in ({}, named))
     assert level_of({}, times=times).score >= 4.7
     assert 3.3 <= level_of({"ja.r-l": 1}, times=times).score <= 4.3

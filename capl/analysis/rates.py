@@ -9,6 +9,7 @@ from capl.analysis.habits import USUAL, count_evidence, estimated
 from capl.analysis.setup import Analysis
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.core.summary import Rate
+from capl.packs.pack import OTHER
 
 
 class RateAnalysis(Analysis):
@@ -27,9 +28,11 @@ def rates_of(words: Sequence[WordResult], types: Sequence[str]) -> dict[str, Rat
         evidence[name][whole] = count
     errors = Counter(site.type for site in sites if site.severity)
     expected = {name: round(sum((site.probability for site in by_type[name]), 0.0), 3) for name in types}
+    # `other` is many unrelated changes and no one habit, so its doubtful sites must not raise each other.
+    by_sound = {name: None if name == OTHER else evidence[name] for name in types}
     return estimated(
         {
-            name: Rate(errors[name], len(by_type[name]), expected[name], usual=usual.get(name), evidence=evidence[name])
+            name: Rate(errors[name], len(by_type[name]), expected[name], usual=usual.get(name), evidence=by_sound[name])
             for name in types
         }
     )

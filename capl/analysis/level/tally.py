@@ -154,10 +154,12 @@ class Tally:
         """
         phones = self.sites[OTHER]
         errors: Mapping[str, float] = self.expected if expected else self.errors
+        # Not from the rates: the types overlap, and each leans on the others, so their sum would count errors twice.
+        in_all = sum(count for name, count in errors.items() if name != STRESS)
         if expected and self.has_evidence:
             errors = {name: (own.rate or 0) * own.sites for name, own in self.rates().items()}
         pooled = {
-            ALL_ERRORS: (min(sum(count for name, count in errors.items() if name != STRESS), phones), phones),
+            ALL_ERRORS: (min(in_all, phones), phones),
             WEAK_PHONES: (self.weak_phones.part, self.weak_phones.whole),
             POINTS_LOST: (self.points_lost.part, self.points_lost.whole),
         }
