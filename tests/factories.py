@@ -25,6 +25,10 @@ def deaf_pipeline(l1="ja"):
     return Pipeline(Options(l1))
 
 
+def blank_embedding(frames):
+    return np.zeros((frames, deaf_pipeline().analysis(ScoreAnalysis).scorer.weights["sound"].shape[1]), np.float16)
+
+
 def make_reading(text, said=None, l1="ja"):
     """`said` maps a word's index to the ARPAbet said for it, or to "" for a skip. Other words are said right."""
     pipeline = deaf_pipeline(l1)
@@ -40,8 +44,7 @@ def make_reading(text, said=None, l1="ja"):
     labels = np.zeros(frame_count(len(prepared.speech.samples)), int)
     labels[MARGIN_FRAMES + 1 + PHONE_FRAMES * np.arange(len(phones))] = [LABEL_OF[phone] for phone in phones]
     log_probs = np.where(labels[:, None] == np.arange(len(LABELS)), 0, -16).astype(np.float32)
-    dimensions = pipeline.analysis(ScoreAnalysis).scorer.weights["sound"].shape[1]
-    embedding = np.zeros((len(labels), dimensions), np.float16)
+    embedding = blank_embedding(len(labels))
     room, judged = (np.zeros((len(labels), n)) for n in (3, 5))
     judged[:, 0] = ~prepared.speech.silent(len(labels))  # the reader speaks during the hum, and nothing is lost
     return pipeline.align(prepared, Emissions(log_probs, log_probs, embedding, room, judged))

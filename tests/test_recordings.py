@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from factories import deaf_pipeline
+from factories import blank_embedding, deaf_pipeline
 
 from capl import CaplError
 from capl.alignment.roles import roles_of
@@ -33,7 +33,7 @@ def assess(text, *stretches, role=None, edges=(".", "."), talker=0.0):
         if symbol in LABEL_OF:
             labels[np.searchsorted(times, (SLOT * slot + 1.5) * FRAME)] = LABEL_OF[symbol]
     log_probs = np.where(labels[:, None] == np.arange(len(LABELS)), 0, -16).astype(np.float32)
-    embedding, room = np.zeros((len(labels), 192), np.float16), np.tile([0, 0, talker], (len(labels), 1))
+    embedding, room = blank_embedding(len(labels)), np.tile([0, 0, talker], (len(labels), 1))
     return deaf_pipeline().finish(prepared, Emissions(log_probs, log_probs, embedding, room))
 
 
@@ -178,6 +178,11 @@ def test_a_word_alone_that_is_trimmed_tightly_is_graded_unless_its_end_is_gone()
 
 
 def test_a_second_voice_is_refused():
-    assert refusal(BOTH, LIGHT, DOOR, talker=0.6) == "second_voice"
-    assert assess("light", "L AY T", talker=0.6).completeness == 1  # one odd vowel proves nothing
+    assert refusal(BOTH, LIGHT, DOOR, talker=0.4) == "second_voice"
+    assert assess("light", "L AY T", talker=0.4).completeness == 1  # one odd vowel proves nothing
     assert assess("Turn on the light.", LIGHT, talker=0.02).completeness == 1
+
+
+def test_the_silence_before_a_stop_is_no_hole_and_hides_no_error(learner_result):
+    """The synthetic learner's T in "thought" has a closure as quiet as a dropout, between two errors."""
+    assert having(learner_result, "unheard") == [] and "thought" in blamed(learner_result)

@@ -13,9 +13,10 @@ from capl.alignment.align import Alignment, SpokenWord, is_short
 from capl.alignment.reading import AlignedReading
 from capl.audio.judged import runs
 from capl.core.frames import RATE, Seconds
-from capl.core.phones import BLANK
-from capl.core.positions import position_count, positions
+from capl.core.phones import BLANK, CLASSES
+from capl.core.positions import PHONE_POSITIONS, position_count, positions
 
+_STOPS, _LONGEST_CLOSURE = CLASSES["stop"] | CLASSES["affricate"], 8  # frames
 _NEAR = 4  # frames from a loss to a phone that it harms
 # Policy, in log-likelihood ratios of both heads together. A change that is too faint to be marked is no reason to drop
 # a word. To drop a text's only word refuses the recording, so that needs a whole phone to be clearly gone.
@@ -35,6 +36,7 @@ def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
     if is_short(words):  # words alone are often cut out of other speech on purpose, and given silence on each side
         starts, ends = reading.speech.frame_times(len(reading.judged.lost))[(losses - (0, 1)).T]
         losses = losses[(starts < 0) | (ends > reading.speech.duration)]
+    losses = losses[~_are_closures(reading, losses)]
     to_read = [index for index, word in enumerate(words) if index in parts or not word.optional]
     harmed = {index for index in parts if len(losses) and _is_harmed(reading, index, to_read, losses)}
     whole, unheard = [index for index in parts if index not in harmed], set[int]()
@@ -47,6 +49,26 @@ def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
                 unheard.update(harmed.intersection(between))
     spoken = tuple(part for part in reading.alignment.spoken if part.word not in harmed)
     return replace(reading.alignment, spoken=spoken, unheard=frozenset(unheard))
+
+
+def _are_closures(reading: AlignedReading, losses: np.ndarray) -> np.ndarray:
+    """[losses]: in a clean recording, the silence before a stop is released sounds like a hole. It takes nothing."""
+    if not len(losses):
+        return np.zeros(0, bool)
+    stops = [
+        span
+        for part in reading.alignment.spoken
+        for phone, span, dropped in zip(
+            part.form.pronunciation.phones,
+            part.spans[PHONE_POSITIONS],
+            part.evidence.ratios[PHONE_POSITIONS, BLANK],
+            strict=True,
+        )
+        if phone in _STOPS and dropped < 0
+    ]
+    starts, ends = np.reshape(stops, (-1, 2)).T
+    is_inside = (losses[:, :1] >= starts - _NEAR) & (losses[:, 1:] <= ends + 1)
+    return is_inside.any(axis=1) & (np.diff(losses)[:, 0] <= _LONGEST_CLOSURE)
 
 
 def _touched(spans: np.ndarray, losses: np.ndarray, reach: int) -> np.ndarray:
