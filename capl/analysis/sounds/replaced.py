@@ -19,6 +19,7 @@ START = {"bias": -14.0, "share changed": 3.0, "unexplained": 3.0, "canonical sha
 START |= {"canonical unexplained": 4.0}
 
 _TOUCHING = 3  # frames
+_LEAST_UNEXPLAINED = 1  # policy, in changes: a word that the pack explains is an accent, however much of it changed
 
 
 def _counts(form: Form, evidence: Evidence) -> np.ndarray:
@@ -58,4 +59,6 @@ def is_replaced(reading: AlignedReading, index: int, weights: Mapping[str, float
     if all(part.canonical.strongest_unnamed.max() < 0 for part in reading.parts[index]):
         return False
     measures = word_measures(reading, index)
+    if measures["canonical unexplained"] < np.log1p(_LEAST_UNEXPLAINED):
+        return False
     return sum(weight * measures[name] for name, weight in (weights or START).items()) > 0
