@@ -44,8 +44,8 @@ class Trial:
 
     @property
     def voices(self) -> tuple[str, ...]:
-        """Flite has no flap, and hardly moves a stress."""
-        return (_SLOW_VOICE,) if self.type == STRESS or "DX" in self.partner.phones else _QUICK_VOICES
+        """In the order of trying. Flite has no flap, hardly moves a stress, and blurs some vowels."""
+        return (_SLOW_VOICE,) if self.type == STRESS or "DX" in self.partner.phones else (*_QUICK_VOICES, _SLOW_VOICE)
 
 
 def trials(drills: Drills, name: str) -> Iterator[Trial]:
@@ -103,6 +103,6 @@ STAGE = Stage(
     run,
     (f"model/{UNFIT_FILE}",),
     after=("decisions", "delivery"),
-    settings={"voices": _QUICK_VOICES, "slowness": _SLOWNESS},
+    settings={"voices": (*_QUICK_VOICES, _SLOW_VOICE), "slowness": _SLOWNESS},
     choices=lambda work: Plugins().fingerprint(),
 )
