@@ -162,7 +162,7 @@ def test_a_half_voiced_last_consonant_is_british_and_a_voiceless_one_is_an_error
     def is_marked(accent, share):
         heard = np.logaddexp(voiced.emissions.log_probs + share, voiceless.emissions.log_probs)
         heard -= np.logaddexp.reduce(heard, axis=1, keepdims=True)
-        pipeline, emissions = pipeline_for(accent), replace(voiced.emissions, log_probs=heard)
+        pipeline, emissions = pipeline_for(accent), replace(voiced.emissions, log_probs=heard, canonical=heard)
         return bool(pipeline.analyse(pipeline.align(pipeline.prepare(voiced.samples, text), emissions)).words[2].errors)
 
     us, gb = (sum(is_marked(accent, share) for share in np.arange(-12, 4, 0.5)) for accent in ("us", "gb"))

@@ -43,7 +43,9 @@ def test_the_recipe_fits_every_shipped_file_and_installs_last(tmp_path, monkeypa
     (tree / "plugins").mkdir(parents=True)
     recipe.install(work, tree)
     installed = tree / "capl/models/default"
-    assert {file.name for file in installed.iterdir()} == {f.name for f in DEFAULT_FOLDER.iterdir()} - {"README.md"}
+    shipped = {file.name for file in DEFAULT_FOLDER.iterdir()}
+    # A dozen recordings train no judge, which test_judge.py covers.
+    assert {file.name for file in installed.iterdir()} == shipped - {"README.md", "judge.safetensors"}
     result = capl.load(model=installed)(NATIVE, NATIVE_TEXT)
     assert result.notes == () and result.score and result.intelligibility and result.fluency
 

@@ -208,9 +208,9 @@ def test_a_word_that_was_not_read(status, kinds):
 @pytest.mark.slow
 def test_an_assessment_loads_only_what_its_model_reads():
     code = (
-        "import sys; from factories import make_result; from capl.packs import neighbours;"
+        "import sys; from factories import make_result; import capl;"
         "make_result('The red light', {2: 'R AY T'});"
-        "print(neighbours.similar_words.cache_info().currsize, *{'textblob', 'nltk', 'sklearn'} & set(sys.modules))"
+        "print(capl.similar_words.cache_info().currsize, *{'textblob', 'nltk', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "tests", text=True).split() == ["0"]
 

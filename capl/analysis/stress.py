@@ -32,6 +32,7 @@ _NEAR_PEAK = (0.3, 0.7)  # of the vowel's greatest amplitude: a step counts from
 _PAUSE_FRAMES = (2, 8)  # after a word: from no pause to a clear one
 _LEAD_FRAMES, _TAIL_FRAMES = 3, 2
 _VOICED_SHARE = 0.4  # of a vowel's amplitude; with less in its voiced steps, its pitch counts for less
+_LOW_DIMENSIONS = 192  # of the embedding. The rest is from layers that know the word, and so its expected stress
 _WIDEST = 8  # semitones from the word's mean
 
 STRESS_FILE = "stress.safetensors"
@@ -117,7 +118,7 @@ def stress_inputs(
     ends_phrase = np.interp(next_start - syllables[-1].end, _PAUSE_FRAMES, (0, 1))  # there a last syllable is drawn out
     before, after = np.vstack([edge, own[:-1]]), np.vstack([own[1:], edge])
     measures = np.column_stack([own, lengths[:, 0], before, after, place == 0, is_last, is_last * ends_phrase])
-    embedding = _embedding(reading.emissions.embedding, syllables)
+    embedding = _embedding(reading.emissions.embedding[:, :_LOW_DIMENSIONS], syllables)
     return StressInputs(measures.astype(np.float32), embedding - embedding.mean(axis=0))
 
 

@@ -25,6 +25,7 @@ NATIVES_FLAGGED = 0.011  # of their sites; this sets where an error begins
 _FOLDS = 4
 _WELL_SAID = 8  # of 10: a learner's word with this accuracy and no stress mark was stressed as expected
 _LEAST_SLOPE = 1.0  # raters also mark the stress of any word that is said badly, but a flag needs stress of its own
+_LEAST_ODDS = 1.0  # policy, as log odds: however clear natives are, a word with no stress at all has no wrong one
 _USUAL_COUNT = 3  # a word that is said more often counts for less each time, or the model would learn it
 
 
@@ -132,5 +133,5 @@ def _fit_line(words: Sequence[KnownWord], odds: np.ndarray) -> dict[str, float]:
 
     _, slope, doubt = minimize(loss, np.zeros(3), jac=True, bounds=[(None, None), (_LEAST_SLOPE, None), (0, None)]).x
     is_right = sources == "native" if "native" in sources else (sources == "learner") & (wrong == 0)
-    bias = -np.quantile(inputs[is_right, 1:] @ [slope, doubt], 1 - NATIVES_FLAGGED)
+    bias = min(-np.quantile(inputs[is_right, 1:] @ [slope, doubt], 1 - NATIVES_FLAGGED), -_LEAST_ODDS)
     return {"bias": round(float(bias), 4), "odds": round(float(slope), 4), "doubt": round(float(doubt), 4)}
