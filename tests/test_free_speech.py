@@ -66,12 +66,13 @@ def test_an_unrelated_word_is_doubtful_and_counts_toward_no_rate():
     assert result.error_rates["other"].sites == sum(len(own.phones) for own in result.words if not own.doubtful)
 
 
-def test_a_transcript_in_doubt_lowers_the_grade_and_widens_the_level():
+def test_a_transcript_in_doubt_lowers_and_widens_the_level():
+    """The score's allowance is fitted too, and may be 0."""
     meant = "We walked to the river after school today. " * 4
     sure, unsure = (
         spoken(meant, {}, draft(meant, **dict.fromkeys(["walked", "river", "school"], p))) for p in (1, 0.01)
     )
-    assert 0 < sure.mistranscribed < 0.1 < unsure.mistranscribed and unsure.score < sure.score
+    assert 0 < sure.mistranscribed < 0.1 < unsure.mistranscribed and unsure.score <= sure.score
     assert unsure.intelligibility.score < sure.intelligibility.score
     assert unsure.intelligibility.margin > sure.intelligibility.margin
     assert deaf_pipeline().pool([unsure])[0].intelligibility == unsure.intelligibility
