@@ -248,7 +248,7 @@ class ClipMeter:
         for start in range(0, channels.shape[1], step):
             piece = np.abs(channels[:, start : start + step])
             peak = float(piece.max())
-            at_peak, at_full_scale = (max(map(np.count_nonzero, piece > _NEAR_PEAK * top)) for top in (peak, 1))
+            at_peak, at_full_scale = (int(max(map(np.count_nonzero, piece > _NEAR_PEAK * top))) for top in (peak, 1))
             self._pieces.append((peak, at_peak, at_full_scale, piece.shape[1]))
 
     def share(self) -> float:

@@ -231,7 +231,8 @@ def _fields(line: str | bytes) -> dict:
 def _student(line: bytes) -> Student:
     fields = _fields(line)
     fields.pop("key", None)
-    return Student(**fields | {"former": tuple(fields.get("former", ()))})
+    fields["former"] = tuple(fields.get("former", ()))
+    return Student(**fields)
 
 
 def _read_lines(path: Path, parse: Callable[[bytes], T]) -> Iterator[T]:
