@@ -186,3 +186,4 @@ def test_a_second_voice_is_refused():
 def test_the_silence_before_a_stop_is_no_hole_and_hides_no_error(learner_result):
     """The synthetic learner's T in "thought" has a closure as quiet as a dropout, between two errors."""
     assert having(learner_result, "unheard") == [] and "thought" in blamed(learner_result)
+    assert "ja.final-vowel" in [error.type for error in learner_result.words[1].errors] and not learner_result.extra

@@ -111,7 +111,7 @@ def _align(
     for text, frames in cut_reading(words, sound.log_probs):
         pieces.append((network := build_network(words[text], finder, costs, surcharge), frames))
         places += [own._replace(word=own.word + text.start) for own in network.places]
-    path = BestPath.find(pieces, places, _either_head(sound), silent, costs)
+    path = BestPath.find(pieces, places, _either_head(sound, costs), silent, costs)
     spans = token_spans(path.onsets, path.ends, path.place, silent)
     if spectrum is not None:
         spans = refine_spans(spans, path.onsets, path.phones, spectrum)
@@ -138,9 +138,12 @@ def _align(
     return tuple(_whole_readings(heard, places, sound.log_probs, costs)), tuple(extra)
 
 
-def _either_head(sound: Emissions) -> np.ndarray:
-    """A word is found by the phones that either head hears. Only the main one may call a frame empty."""
-    phones = np.maximum(sound.log_probs, sound.canonical - _FORGIVING_COST)
+def _either_head(sound: Emissions, costs: Costs) -> np.ndarray:
+    """A word is found by the phones that either head hears. Only the main one may call a frame empty.
+
+    The other's phones pay what an empty frame does, or a phone whose two peaks lie apart would be taken twice.
+    """
+    phones = np.maximum(sound.log_probs, sound.canonical - _FORGIVING_COST - costs.blank)
     phones[:, BLANK] = sound.log_probs[:, BLANK]
     return phones
 
