@@ -10,13 +10,11 @@ import numpy as np
 from scipy import signal
 from scipy.ndimage import uniform_filter1d
 
-from capl.audio.conditions import Conditions
 from capl.audio.decoding import audio_frame, decode, encode, resample
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
 
 CODECS = (("ogg", "libopus", 20_000), ("mp3", "libmp3lame", 24_000), ("mp4", "aac", 32_000))
-_EARLY = RATE // 20  # echoes within 50 ms only colour the sound
 
 
 def mix(samples: np.ndarray, noise: np.ndarray, snr: float) -> np.ndarray:
@@ -141,29 +139,25 @@ class Surroundings:
     rooms: Sequence[np.ndarray] = ()  # impulse responses
     noises: Sequence[np.ndarray] = ()
 
-    def augment(self, samples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, Conditions]:
-        """For the recognizer: anything from clean to barely usable, and how much noise and echo that added."""
-        snr = clarity = np.inf
+    def augment(self, samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """For the recognizer: anything from clean to barely usable."""
         if rng.random() < 0.5:
-            samples, clarity = self._in_a_room(samples, rng.uniform(0.1, 1.2), rng.uniform(-9, 14), rng)
+            samples = self._in_a_room(samples, rng.uniform(0.1, 1.2), rng.uniform(-9, 14), rng)
         if rng.random() < 0.75:
             snr = rng.uniform(3, 25) if rng.random() < 0.65 else rng.uniform(25, 50)
             samples = mix(samples, self._noise(len(samples), rng), snr)
-        return _through_a_microphone(samples, rng), Conditions.of_room(snr, clarity)
+        return _through_a_microphone(samples, rng)
 
     def degrade(self, samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """For the later models: a room, noise or both, as homework has them."""
         kind = rng.random()
         if kind < 0.75:
-            samples = self._in_a_room(samples, rng.uniform(0.3, 1.0), rng.uniform(-6, 8), rng)[0]
+            samples = self._in_a_room(samples, rng.uniform(0.3, 1.0), rng.uniform(-6, 8), rng)
         if kind > 0.25:
             samples = mix(samples, self._noise(len(samples), rng), rng.uniform(10, 22))
         return _through_a_microphone(samples, rng)
 
-    def _in_a_room(
-        self, samples: np.ndarray, seconds: float, direct_db: float, rng: np.random.Generator
-    ) -> tuple[np.ndarray, float]:
-        """Also the room's clarity, C50, in dB."""
+    def _in_a_room(self, samples: np.ndarray, seconds: float, direct_db: float, rng: np.random.Generator) -> np.ndarray:
         if self.rooms and rng.random() < 0.45:
             # Stretched a little, so that a few measured rooms stand for many.
             response = from_direct_sound(
@@ -171,8 +165,7 @@ class Surroundings:
             )
         else:
             response = room_response(seconds, direct_db, rng)
-        energy = np.square(response)
-        return reverberate(samples, response), 10 * np.log10(energy[:_EARLY].sum() / (energy[_EARLY:].sum() + 1e-12))
+        return reverberate(samples, response)
 
     def _noise(self, length: int, rng: np.random.Generator) -> np.ndarray:
         kind = rng.random()

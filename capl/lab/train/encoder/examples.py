@@ -74,7 +74,7 @@ class Examples(Dataset):
             samples = samples * 10 ** (fall * rng.uniform(0, _MOST_FALL) / 20)
         samples = add_noise(samples, rng.uniform(45, 90), rng)
         if rng.random() > _CLEAN_SHARE:
-            samples = self._surroundings.augment(samples, rng)[0]
+            samples = self._surroundings.augment(samples, rng)
         samples = samples / (samples.std() + np.float32(1e-9))
         if rng.random() < _ABRUPT_SHARE:  # `find_speech` adds digital silence to a recording that is cut closely
             lead, tail = rng.integers(1, _MARGIN * len(samples) // len(clip.samples), 2)

@@ -69,7 +69,7 @@ class Changer:
         source, talker = self._with_other_sound(self._at_another_speed(source, kind), kind)
         samples = source.samples * self._level(len(source.samples))
         if rng.random() < 0.35:
-            samples = self.place.augment(samples, rng)[0] * self._level(len(samples))
+            samples = self.place.augment(samples, rng) * self._level(len(samples))
         kept, taken, is_cut = self._losses(source, samples, kind)
         samples = samples * kept
         if rng.random() < 0.3:  # an app's comfort noise, or dither
