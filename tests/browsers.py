@@ -20,6 +20,13 @@ navigator.mediaDevices.getUserMedia = async (wanted) => {
   tracks.push(...stream.getTracks());
   return stream;
 };
+// Two takes of the fake tone can be equal to the sample, as no real ones are, and would then count as one recording.
+let takes = 0;
+window.MediaRecorder = class extends MediaRecorder {
+  constructor(stream, options) {
+    super(stream, { ...options, audioBitsPerSecond: 48_000 + 4_000 * takes++ });
+  }
+};
 const start = AudioBufferSourceNode.prototype.start;
 AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
   if (duration > 0.01) played.push([offset, duration]);

@@ -44,7 +44,11 @@ def test_a_loss_is_pointed_out_in_either_direction():
     assert [row[-1] for row in beside_best_release("archive", figures).rows] == ["worse", "", "worse", "not measured"]
 
 
-def test_a_loss_is_seen_though_the_last_release_had_it_too():
+def test_a_loss_is_seen_though_the_last_release_had_it_too(tmp_path, monkeypatch):
+    for version, value in (("0.2.0", 0.668), ("0.3.0", 0.62)):
+        figures = {"speechocean": {"r with experts: word total": value}}
+        (tmp_path / f"{version}.json").write_text(json.dumps({"version": version, "figures": figures}))
+    monkeypatch.setattr("capl.lab.bench.headlines.RELEASES", tmp_path)
     (row,) = beside_best_release("speechocean", [("r with experts: word total", 0.64, 1)]).rows
     assert row[1:] == ("0.2.0", 0.668, 0.64, "worse")
 
