@@ -141,7 +141,7 @@ def _align(
 def _either_head(sound: Emissions, costs: Costs) -> np.ndarray:
     """A word is found by the phones that either head hears. Only the main one may call a frame empty.
 
-    The other's phones pay what an empty frame does, or a phone whose two peaks lie apart would be taken twice.
+    The other's phones pay what an empty frame does. If they were cheaper, they would push real ones into extra speech.
     """
     phones = np.maximum(sound.log_probs, sound.canonical - _FORGIVING_COST - costs.blank)
     phones[:, BLANK] = sound.log_probs[:, BLANK]
