@@ -73,7 +73,7 @@ def test_a_transcript_in_doubt_lowers_and_widens_the_level():
         spoken(meant, {}, draft(meant, **dict.fromkeys(["walked", "river", "school"], p))) for p in (1, 0.01)
     )
     assert 0 < sure.mistranscribed < 0.1 < unsure.mistranscribed and unsure.score <= sure.score
-    assert unsure.intelligibility.score < sure.intelligibility.score
+    assert unsure.intelligibility.score < sure.intelligibility.score - 0.3
     assert unsure.intelligibility.margin > sure.intelligibility.margin
     assert deaf_pipeline().pool([unsure])[0].intelligibility == unsure.intelligibility
 

@@ -195,4 +195,4 @@ def test_transcriptions_without_audio_give_the_level_means(tmp_path):
         ]
 
     both, one = r_l_mean({1: "B R>L IH NG", 3: "V EH R>L IY"}), r_l_mean({1: "B R>L IH NG", 3: "V EH R IY"})
-    assert both > 0.3 and one == pytest.approx(both / 2, abs=0.05)
+    assert both > 0.3 and one == pytest.approx(both / 2, abs=0.02)
