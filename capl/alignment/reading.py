@@ -15,7 +15,6 @@ from capl.audio.speech import Speech
 from capl.core.emissions import Emissions
 from capl.core.frames import FRAME, RATE
 from capl.core.phones import BLANK, LABELS
-from capl.core.positions import positions
 from capl.core.result import Span
 from capl.text.phrasing import Joint, joints
 from capl.text.words import Word
@@ -96,8 +95,3 @@ class AlignedReading(Prepared):
 
     def word_span(self, word: int) -> Span:
         return self.span(self.parts[word][0].start, self.parts[word][-1].end)
-
-    def phone_span(self, part: SpokenWord, start: int, end: int) -> Span:
-        """When phones[start:end] of a spoken word were said. An empty slice is the gap before `start`."""
-        first, last = positions(start, end)
-        return self.span(part.spans[first, 0], part.spans[last, 1])
