@@ -5,10 +5,9 @@ import pytest
 
 from capl.core.phones import CONSONANTS, PHONES
 from capl.packs.sound_change import SoundChange
-from capl.practice.mouth.figures import figures
-from capl.practice.mouth.posture import posture_of
+from capl.practice.mouth import figures, posture_of
+from capl.report.pages import render
 from capl.report.wording import Wording
-from capl.web.rendering import render
 
 ROOF = np.array([(51, 79), (60, 75), (68, 66), (85, 58), (105, 56), (125, 59), (142, 64)])
 

@@ -12,7 +12,7 @@ from praatio import textgrid
 
 from capl.core.delivery import Comment, Ending, Fluency, Pause, Prosody
 from capl.core.result import Reason, SiteResult, Span
-from capl.report import notation, terminal
+from capl.report import marks, terminal
 from capl.report.marks import marked_letters, running_text
 from capl.report.pages import learner_page, make_take
 from capl.report.textgrid import to_textgrid
@@ -229,8 +229,8 @@ def test_the_accent_and_a_neutral_pack_are_named(show):
 def test_a_figure_is_rounded_in_one_way():
     level = replace(full_result().intelligibility, posterior=(0, 0, 0, 0.001, 0.999), low=5, high=5)
     say = Wording(deaf_pipeline().pack)
-    assert f"{notation.chances(level.posterior)[4]}%" in say.certainty(level)
-    assert [*map(notation.shown, (72.5, 73.5)), notation.shown(3.45, "level")] == ["73", "74", "3.5"]
+    assert f"{marks.chances(level.posterior)[4]}%" in say.certainty(level)
+    assert [*map(marks.shown, (72.5, 73.5)), marks.shown(3.45, "level")] == ["73", "74", "3.5"]
     assert say.level(3.45) == say.level(3.5)
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from typing import get_args
 
@@ -19,9 +20,8 @@ from serving import TONE, WAV, metric, scripted_app, serving, use_stand_ins, wai
 from capl.audio.decoding import encode
 from capl.core.errors import CaplError, Code, PluginError
 from capl.report.wording import SENTENCES, Wording, refusal_text
-from capl.web import caller, guard, logs
+from capl.web import guard, monitoring, runner, service
 from capl.web.app import create_app
-from capl.web.queue import Queue
 
 APP = "https://app.example"
 JAPANESE = re.compile("[ぁ-ん]")
@@ -70,24 +70,24 @@ def test_twenty_requests_at_once(real_client, native_result, learner_result):
     assert [answer.result().json()["words"] for answer in answers] == expected
 
 
-def test_a_full_queue_says_busy():
-    queue = Queue(width=1, most_waiting=1)
-
-    def join_in():
-        with queue.turn():
-            pass
-
-    with ThreadPoolExecutor(1) as pool, queue.turn():
-        pool.submit(join_in)
-        wait_until(lambda: queue.waiting["short"])
-        with pytest.raises(CaplError) as refused:
-            join_in()
-        with queue.turn("long"):
-            assert refused.value.code == "busy"
+def test_a_full_queue_says_busy(script, monkeypatch):
+    monkeypatch.setattr(runner, "MAX_WAITING", 1)
+    script.answer.clear()
+    with contextmanager(connect)(scripted_app()) as client, ThreadPoolExecutor(3) as pool:
+        answers = [pool.submit(post, client)]
+        wait_until(lambda: script.assessed)
+        answers.append(pool.submit(post, client))
+        wait_until(lambda: metric(client, 'capl_waiting{lane="short"}') == 1)
+        refused = post(client)
+        answers.append(pool.submit(client.post, "/api/script", data={"text": "Go on. " * 300}))
+        assert answers[-1].result().status_code == 200, "the long lane is open"
+        script.answer.set()
+        assert [answer.result().status_code for answer in answers] == [200] * 3
+    assert refusal(refused) == (503, "busy") and refused.headers["retry-after"]
 
 
 def test_long_uploads_do_not_hold_a_short_one(client, script, monkeypatch):
-    monkeypatch.setattr(caller, "SHORT_SECONDS", 5)
+    monkeypatch.setattr(service, "SHORT_SECONDS", 5)
     long = encode(np.tile(TONE, 2), "wav", "pcm_s16le")
     script.answer.clear()
     with ThreadPoolExecutor(3) as pool:
@@ -162,9 +162,9 @@ def test_a_request_gives_its_own_phones(real_client):
 
 @pytest.mark.parametrize("failure", [KeyError("Aki says"), PluginError("plugin mine failed: KeyError('Aki says')")])
 def test_the_log_and_the_metrics_hold_nothing_of_the_learners(client, script, failure, caplog, monkeypatch):
-    monkeypatch.setattr(logs.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(monitoring.log, "handlers", [caplog.handler])
     script.failure = failure
-    with caplog.at_level("INFO", logs.log.name):
+    with caplog.at_level("INFO", monitoring.log.name):
         post(client, text="Aki says", speaker="Aki")
         client.get("/Aki")
     assert type(failure).__name__ in caplog.text and "Aki" not in caplog.text + client.get("/metrics").text
@@ -230,8 +230,8 @@ def test_guards(client, monkeypatch):
     assert refusal(post(client, l1=str(ROOT / "examples/french.toml"))) == (422, "unknown_l1")
     assert refusal(client.post("/api/assess", data={"text": "hello", "audio": str(NATIVE)})) == (422, "bad_input")
     assert refusal(client.post("/api/say", data={"text": "a " * 400})) == (422, "text_too_long")
-    monkeypatch.setattr(caller, "SHORT_SECONDS", 1)
-    monkeypatch.setattr(caller, "MAX_SECONDS", 2)
+    monkeypatch.setattr(service, "SHORT_SECONDS", 1)
+    monkeypatch.setattr(service, "MAX_SECONDS", 2)
     assert refusal(post(client)) == (422, "audio_too_long")
     monkeypatch.setattr(guard, "MAX_UPLOAD_BYTES", 1000)
     assert refusal(post(client)) == (413, "upload_too_large")

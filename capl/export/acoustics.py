@@ -6,13 +6,10 @@ A template draws the charts as SVG, since a plotting library would cost more tha
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby, pairwise
 from statistics import fmean, median
-from textwrap import wrap
 
 import numpy as np
-from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from capl.audio.decoding import load_audio
 from capl.audio.formants import formants, power_spectra
@@ -25,6 +22,7 @@ from capl.core.result import Assessment
 from capl.export.rows import Cells, phone_rows
 from capl.export.study import Condition, Sample
 from capl.packs.pack import STRESS
+from capl.report.pages import render
 
 VOWEL_COLUMNS = ("f1", "f2", "f0", "duration", "f1_z", "f2_z", "ceiling", "charted")
 RHYTHM_COLUMNS = ("percent_v", "npvi")
@@ -39,7 +37,7 @@ _PAUSE: Seconds = 0.1  # a longer gap ends a run of speech
 
 Series = dict[str, list[np.ndarray]]  # each vowel's points
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")  # Okabe and Ito's, for any eye
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000")  # Okabe and Ito's, for any eye
 _MOST_SERIES = 4  # more cannot be told apart on one chart
 
 
@@ -144,14 +142,6 @@ def _runs(result: Assessment) -> list[list[tuple[bool, Seconds]]]:
     return runs
 
 
-@cache
-def templates() -> Environment:
-    loader = ChoiceLoader([PackageLoader("capl.export"), PackageLoader("capl.report")])
-    made = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    made.globals |= {"colours": _COLOURS, "wrap": wrap}
-    return made
-
-
 class VowelCharts:
     """A speaker's chart shows their tokens. A group's shows its speakers' medians, so that each weighs alike."""
 
@@ -180,8 +170,7 @@ class VowelCharts:
     def _write(self, name: str, title: str, drawn: Mapping[Condition, Series], unit: str) -> None:
         if drawn:
             series = [(condition.name_among(drawn), _marks(drawn[condition])) for condition in sorted(drawn)]
-            chart = templates().get_template("vowels.svg")
-            self._ledger.write(name, chart.render(title=title, series=series, unit=unit))
+            self._ledger.write(name, render("vowels.svg", title=title, series=series, unit=unit, colours=COLOURS))
             self.written.append(name)
 
 

@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,14 @@ from capl.core.ledger import Ledger, claim
 from capl.core.names import listed
 from capl.core.progress import say, track
 from capl.export import statistics
-from capl.export.acoustics import templates
-from capl.export.rows import SCORE_MEASURES, WHOSE, Cells, is_poor, measures
+from capl.export.acoustics import COLOURS
+from capl.export.rows import SCORE_MEASURES, WHOSE, Cells, measures
 from capl.export.statistics import PAIRED, Contrast, Figures, Halves, halves, reliability_rows
 from capl.export.study import Condition, Sample, Study, whose
 from capl.export.tables import table_writer
 from capl.packs.pack import OTHER
+from capl.report.course import is_poor
+from capl.report.pages import render
 
 _FEW_SPEAKERS = 10  # with fewer, even one test misses most effects under a standard deviation
 _MUCH_POOR = 0.1  # of the recordings
@@ -120,10 +123,10 @@ def compare_study(study: Study, output: Path) -> list[Cells]:
     ]
     shown = {condition: own for condition, own in sorted(measured.figures.items()) if len(own) >= FEWEST_VALUES}
     files = draw_figures(rows, shown, measured.titles)
-    page = templates().get_template("comparison.html", globals={"scores": SCORE_MEASURES, "paired": PAIRED})
     example = next(result for batch in study.batches for result in batch.examples.values())
     about = {"study": study, "result": example, "version": __version__, "titles": measured.titles, "notes": notes}
-    files["index.html"] = page.render(rows=rows, reliability=reliability, files=files, **about)
+    about |= {"rows": rows, "reliability": reliability, "scores": SCORE_MEASURES, "paired": PAIRED}
+    files["index.html"] = render("comparison.html", None, files=files, **about)
     tables = {
         "comparison.csv": (statistics.COMPARISON_COLUMNS, rows),
         "reliability.csv": (statistics.RELIABILITY_COLUMNS, reliability),
@@ -209,8 +212,7 @@ def _effects(tested: Sequence[Mapping[str, Any]], titles: Mapping[str, str]) -> 
     comparisons = list(dict.fromkeys(row["comparison"] for row in tested))[:_MOST_PANELS]
     panels = {name: [row for row in tested if row["comparison"] == name] for name in comparisons}
     ends = (row[end] / row["spread"] for own in panels.values() for row in own for end in ("low", "high"))
-    figure = templates().get_template("effects.svg")
-    return figure.render(panels=panels, titles=titles, axis=Axis([0, *ends]))
+    return render("effects.svg", panels=panels, titles=titles, axis=Axis([0, *ends]), wrap=wrap)
 
 
 def _means(speakers: Mapping[Condition, Figures], titles: Mapping[str, str], is_rate: bool) -> str:
@@ -228,5 +230,5 @@ def _means(speakers: Mapping[Condition, Figures], titles: Mapping[str, str], is_
                 at = places.index(place) + 0.35 + 0.3 * (lines.index(line) + 0.5) / len(lines)
                 points[line].append((at / len(places), found.estimate, *(found.interval or [found.estimate] * 2)))
         panels.append((title, Axis([end for own in points.values() for point in own for end in point[2:]]), points))
-    figure, unit = templates().get_template("means.svg"), "%" if is_rate else ""
-    return figure.render(panels=panels, places=places, lines=lines, joined=has_batches, unit=unit)
+    style: dict[str, Any] = {"unit": "%" if is_rate else "", "colours": COLOURS, "wrap": wrap}
+    return render("means.svg", panels=panels, places=places, lines=lines, joined=has_batches, **style)

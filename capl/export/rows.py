@@ -4,6 +4,7 @@ docs/corpora.md describes the columns.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 from capl.analysis.level.diagnosis import Diagnoser
 from capl.analysis.level.tally import Tally
@@ -14,6 +15,7 @@ from capl.core.summary import Rate
 from capl.corrections.apply import Reviewed
 from capl.export.study import Sample
 from capl.packs.pack import OTHER
+from capl.report.course import is_poor
 
 Cells = dict[str, object]
 
@@ -175,9 +177,7 @@ def _identity(site: SiteResult) -> tuple[object, ...]:
 
 def _pooled(diagnoser: Diagnoser, results: Sequence[Assessment]) -> tuple[Cells, dict[str, Rate]]:
     """The batch's own summary of a speaker, without the priorities, which take most of its time."""
-    tally = Tally()
-    for result in results:
-        tally.add(result)
+    tally = reduce(Tally.add, results, Tally())
     cells: Cells = {name: getattr(tally, name).mean(3 if name == "completeness" else 1) for name in SCORES}
     if level := diagnoser.level(tally):
         cells |= {column: getattr(level, name) for column, name in _SPEAKER_LEVEL.items()}
@@ -189,10 +189,6 @@ def measures(diagnoser: Diagnoser, results: Sequence[Assessment]) -> dict[str, f
     cells, rates = _pooled(diagnoser, results)
     figures = {name: cells.get(name) for name in SCORE_MEASURES} | {name: own.rate for name, own in rates.items()}
     return {name: figure for name, figure in figures.items() if isinstance(figure, int | float)}
-
-
-def is_poor(result: Assessment) -> bool:
-    return bool(result.conditions and result.conditions.poor)
 
 
 def speaker_rows(sample: Sample) -> Iterator[tuple[str, Cells]]:

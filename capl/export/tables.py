@@ -4,9 +4,9 @@ import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import groupby
+from itertools import chain
 from pathlib import Path
 
 from capl.core.ledger import Ledger, claim
@@ -16,6 +16,8 @@ from capl.export.acoustics import RHYTHM_COLUMNS, VOWEL_COLUMNS, VowelCharts, me
 from capl.export.rows import COLUMNS, REVIEW_COLUMNS, Cells, failure_row, result_rows, speaker_rows, varying_cells
 from capl.export.study import Columns, Study, StudyBatch, whose
 
+Row = tuple[str, Cells, Columns]  # its table, capl's cells and the user's own
+
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
@@ -24,19 +26,25 @@ def export_study(study: Study, output: Path, acoustics: bool = False, ceiling: i
     own_columns = _own_columns(study, acoustics)
     if reason := study.mismatch():
         say(f"{reason}, so do not compare their figures")
+    counts = Counter(dict.fromkeys(own_columns, 0))
     with claim(output, "export") as ledger:
         ledger.require_free(own_columns)
-        charts = VowelCharts(ledger) if acoustics else None
+        renamed, charts = _extra_names(study.headers, own_columns.values()), VowelCharts(ledger)
         with ExitStack() as files:
-            tables = _Tables(study, own_columns, lambda *table: files.enter_context(table_writer(ledger, *table)))
-            for batch in study.batches:
-                _write_recordings(study, batch, tables)
-            _write_speakers(study, tables, charts, ceiling)
-        ledger.keep_only([*own_columns, *(charts.written if charts else ())])
+            writers = {}
+            for table, own in own_columns.items():
+                keys = own.index("batch") + 1  # the user's own columns come right after those that say whose a row is
+                header = [*own[:keys], *renamed.values(), *own[keys:]]
+                writers[table] = files.enter_context(table_writer(ledger, table, header))
+            rows = [_recording_rows(study, batch) for batch in study.batches]
+            for table, cells, extras in chain(*rows, _speaker_rows(study, charts if acoustics else None, ceiling)):
+                writers[table](cells | {renamed[column]: cell for column, cell in extras.items()})
+                counts[table] += 1
+        ledger.keep_only([*own_columns, *charts.written])
     for batch in study.batches:
         if batch.without_audio:
             say(f"{batch.name}: {batch.without_audio} audio files are gone or changed, and have no formants or pitch")
-    return tables.counts
+    return counts
 
 
 @contextmanager
@@ -45,24 +53,6 @@ def table_writer(ledger: Ledger, name: str, header: Sequence[str]) -> Iterator[C
         writer = csv.writer(codecs.getwriter("utf-8-sig")(file, "backslashreplace"))
         writer.writerow(safe_cells(header))
         yield lambda row: writer.writerow([_written(row.get(column)) for column in header])
-
-
-class _Tables:
-    """The user's own columns come right after those that say whose a row is."""
-
-    def __init__(self, study: Study, own_columns: Mapping[str, Sequence[str]], open_table: Callable) -> None:
-        self._renamed = _extra_names(study.headers, own_columns.values())
-        self._writers = {}
-        for table, own in own_columns.items():
-            keys = own.index("batch") + 1
-            self._writers[table] = open_table(table, [*own[:keys], *self._renamed.values(), *own[keys:]])
-        self.counts = Counter(dict.fromkeys(own_columns, 0))
-
-    def write(self, rows: Iterable[tuple[str, Cells]], keys: Cells, extras: Columns) -> None:
-        shared = keys | {self._renamed[column]: cell for column, cell in extras.items()}
-        for table, cells in rows:
-            self._writers[table](cells | shared)
-            self.counts[table] += 1
 
 
 def _own_columns(study: Study, acoustics: bool) -> dict[str, list[str]]:
@@ -104,7 +94,7 @@ def _teachers_cells(batch: StudyBatch, recording: str) -> Cells:
     return {"teacher_level": view.level, "grade": view.grade}
 
 
-def _write_recordings(study: Study, batch: StudyBatch, tables: _Tables) -> None:
+def _recording_rows(study: Study, batch: StudyBatch) -> Iterator[Row]:
     """In the order of the ids, whatever order they were assessed in."""
     without_sites = 0
     for name in track(sorted(batch.speaker_of), f"Exporting {batch.name}"):
@@ -115,7 +105,8 @@ def _write_recordings(study: Study, batch: StudyBatch, tables: _Tables) -> None:
         else:
             rows = iter([("recordings.csv", failure_row(batch.failures[name]))])
         keys = whose(study.person(batch, name), batch.name) | {"id": name} | _teachers_cells(batch, name)
-        tables.write(rows, keys, study.cells(batch, name))
+        extras = study.cells(batch, name)
+        yield from ((table, cells | keys, extras) for table, cells in rows)
     if without_sites:
         say(
             f"sites.csv has only the flagged sites of {without_sites} recordings, whose other sites were not stored, "
@@ -123,17 +114,19 @@ def _write_recordings(study: Study, batch: StudyBatch, tables: _Tables) -> None:
         )
 
 
-def _write_speakers(study: Study, tables: _Tables, charts: VowelCharts | None, ceiling: int | None) -> None:
+def _speaker_rows(study: Study, charts: VowelCharts | None, ceiling: int | None) -> Iterator[Row]:
     for samples in track(study.speakers(), "Pooling speakers"):
         for sample in samples:
             keys = whose(sample.person, sample.batch.name) | _teachers_cells(sample.batch, sample.recordings[0])
             keys |= rhythm(sample.counted) if charts else {}
-            tables.write(speaker_rows(sample), keys, study.shared_cells(sample))
+            extras = study.shared_cells(sample)
+            yield from ((table, cells | keys, extras) for table, cells in speaker_rows(sample))
         if charts:
             vowels = measure_vowels(samples, ceiling)
-            for (sample, name), own in groupby(vowels, lambda vowel: (vowel.sample, vowel.recording)):
-                keys = whose(sample.person, sample.batch.name) | {"id": name}
-                tables.write((("vowels.csv", vowel.cells) for vowel in own), keys, study.cells(sample.batch, name))
+            for vowel in vowels:
+                batch, name = vowel.sample.batch, vowel.recording
+                keys = whose(vowel.sample.person, batch.name) | {"id": name}
+                yield "vowels.csv", vowel.cells | keys, study.cells(batch, name)
             charts.add_speaker(samples[0].speaker, vowels)
     if charts:
         charts.finish()

@@ -18,7 +18,8 @@ from capl.packs.rules import Variant
 from capl.packs.sites import Form, Site, SiteFinder, apply_variants
 from capl.packs.sound_change import SoundChange, with_change
 from capl.pipeline import Pipeline
-from capl.practice.exercises import Exercise, Target, letters
+from capl.practice.exercises import Exercise, Target
+from capl.report.marks import letters
 from capl.text.accents import Accent
 from capl.text.dictionary import Dictionary
 from capl.text.notation import ipa, letter_spans

@@ -8,9 +8,7 @@ from capl.core.frames import Seconds
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.packs.pack import STRESS
 from capl.packs.sound_change import SoundChange, expected_symbols
-from capl.report.marks import Piece, running_text
-from capl.report.notation import change_symbols
-from capl.text.tokens import plain_spelling
+from capl.report.marks import Piece, change_symbols, is_spelled_out, letters, running_text
 from capl.text.words import Word
 
 
@@ -60,14 +58,12 @@ def retries(result: Assessment, words: Sequence[Word]) -> tuple[list[Retries], l
 
 
 def _strong_form(word: WordResult) -> str | None:
-    """Its sentence may decide a word's sound, as for "live" or "1". A weak form is not said alone."""
+    """Its sentence may decide a word's sound, as for "live" or "1". A weak form is not said alone.
+
+    A reader may say "they are" for "they're", but the model must not.
+    """
     is_stressed = any(phone.stress == 1 for phone in word.phones)
-    return expected_symbols(word) if is_stressed and not _is_a_contraction_in_full(word) else None
-
-
-def _is_a_contraction_in_full(word: WordResult) -> bool:
-    """A reader may say "they are" for "they're", but the model must not."""
-    return "'" in plain_spelling(word.text) and " " in (word.ipa or "")
+    return expected_symbols(word) if is_stressed and not is_spelled_out(word) else None
 
 
 def change_of(error: SiteResult, word: WordResult, accent: str) -> SoundChange | None:
@@ -94,8 +90,3 @@ def _exercise(pieces: Sequence[Piece], accent: str) -> Exercise:
     timed = [piece.word for piece in pieces if piece.word.start is not None]
     start, end = (timed[0].start, timed[-1].end) if timed else (None, None)
     return Exercise(text.rstrip(), tuple(targets), tuple(marked), None, start, end)
-
-
-def letters(start: int, end: int) -> range:
-    """A sound that has no letter of its own is marked on the one before."""
-    return range(start, end) or range(start - 1, start)

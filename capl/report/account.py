@@ -1,13 +1,23 @@
-"""One account of a word that holds together: what it came to as a whole, and what a listener makes of that."""
+"""An account of a reading, for the terminal and the pages.
+
+Of each word, what it came to and what a listener makes of that; of the whole, its delivery and its graded part.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from capl.analysis.words.reasons import changed_sounds, is_clear, sounds_like
-from capl.core.result import Reason, WordResult
+from capl.core.delivery import Comment, Pause
+from capl.core.result import Assessment, Reason, Span, WordResult
 from capl.packs.pack import OTHER
-from capl.report.marks import is_serious, may_be_missed
-from capl.report.notation import symbols
+from capl.report.marks import is_serious, may_be_missed, symbols
 from capl.report.wording import Wording
 
+PAUSE, MISPLACED_PAUSE = "|", "‖"
+
 _ABOUT_THE_SOUNDS = ("other_word", "mispronounced", "similar", "unclear")
+_ARROWS = {"should_fall": "↘", "should_rise": "↗"}
+_QUOTED_WORDS = 4
 
 
 def not_read(word: WordResult, say: Wording) -> str:
@@ -63,26 +73,122 @@ def reason_text(reason: Reason, say: Wording) -> str:
     """A clause whose subject is the word."""
     phones = symbols(reason.phones, None, say.accent)
     values = {"title": say.title(reason.type or OTHER), "phones": phones, "word": reason.heard_as}
-    match reason.kind:
-        case "replaced":
-            return say("sounded like another word altogether")
-        case "other_word":
-            return say("sounded like “{word}” ({title})", **values)
-        case "mispronounced":
-            return say("has an error that listeners notice ({title})", **values)
-        case "similar":
-            return say("sounded close to “{word}”", **values)
-        case "unclear":
-            return say("was not said clearly")
-        case "confusable":
-            return say("may be heard as “{word}” ({title})", **values)
-        case "cluster":
-            return say("keep /{phones}/ together, with no sound added or lost", **values)
-        case "error":
-            return say("take care with /{phones}/ ({title})", **values)
-        case "guessed":
-            return say("is not in the dictionary, so its pronunciation is a guess")
-        case "rare":
-            return say("is a rare word")
-        case _:
-            return say("is hard to guess from the words before it")
+    clauses = {
+        "replaced": say("sounded like another word altogether"),
+        "other_word": say("sounded like “{word}” ({title})", **values),
+        "mispronounced": say("has an error that listeners notice ({title})", **values),
+        "similar": say("sounded close to “{word}”", **values),
+        "unclear": say("was not said clearly"),
+        "confusable": say("may be heard as “{word}” ({title})", **values),
+        "cluster": say("keep /{phones}/ together, with no sound added or lost", **values),
+        "error": say("take care with /{phones}/ ({title})", **values),
+        "guessed": say("is not in the dictionary, so its pronunciation is a guess"),
+        "rare": say("is a rare word"),
+    }
+    return clauses.get(reason.kind, say("is hard to guess from the words before it"))
+
+
+def pauses_by_word(result: Assessment) -> dict[int, Pause]:
+    """The pause after each word that has one."""
+    pauses = result.fluency.pauses if result.fluency else ()
+    return {pause.after: pause for pause in sorted(pauses, key=lambda pause: pause.misplaced)}
+
+
+def arrows_by_word(result: Assessment) -> dict[int, str]:
+    """Where the voice should have gone, at the last word of each sentence in which it went the other way."""
+    comments = result.prosody.comments if result.prosody else ()
+    return {comment.last: _ARROWS[comment.kind] for comment in comments if comment.kind in _ARROWS}
+
+
+def pace(result: Assessment, say: Wording) -> list[str]:
+    """The measurements, each as a short phrase."""
+    phrases = []
+    if fluency := result.fluency:
+        phrases.append(say("{count} words a minute", count=round(fluency.words_per_minute)))
+        if fluency.pauses and fluency.articulation_rate:
+            phrases.append(say("{count} without the pauses", count=round(fluency.articulation_rate)))
+        counts = {say("pauses"): len(fluency.pauses), say("repeats"): fluency.repeats, say("fillers"): fluency.fillers}
+        phrases += [f"{name}: {count}" for name, count in counts.items() if count]
+        if result.transcribed and fluency.speaking_time and fluency.mean_length_of_run:
+            phrases += [
+                say("speaking time: {seconds} s", seconds=round(fluency.speaking_time)),
+                say("{count} syllables between pauses", count=fluency.mean_length_of_run),
+                say(
+                    "a minute: {pauses} pauses, {fillers} fillers",
+                    pauses=fluency.pauses_per_minute,
+                    fillers=fluency.fillers_per_minute,
+                ),
+            ]
+    if result.prosody and result.prosody.pitch_range is not None:
+        phrases.append(say("pitch range: {semitones} semitones", semitones=f"{result.prosody.pitch_range:.1f}"))
+    return phrases
+
+
+def delivery_advice(result: Assessment, say: Wording) -> list[str]:
+    broken = [" ".join(result.words[index].text for index in phrase) for phrase in _broken_phrases(result)]
+    phrases = ", ".join(f"“{phrase}”" for phrase in dict.fromkeys(broken))
+    advice = [say("Say {phrases} without a break.", phrases=phrases)] if broken else []
+    comments = result.prosody.comments if result.prosody else ()
+    return advice + [_comment(comment, result.words, say) for comment in comments]
+
+
+def _broken_phrases(result: Assessment) -> list[list[int]]:
+    """The words around each misplaced pause. Pauses in a row make one phrase, as long as one breath holds."""
+    pauses = pauses_by_word(result)
+    spoken = [index for index, word in enumerate(result.words) if word.start is not None]
+    phrases: list[list[int]] = []
+    for before, after in pairwise(spoken):
+        if before in pauses and pauses[before].misplaced:
+            if phrases and phrases[-1][-1] == before and len(phrases[-1]) < _QUOTED_WORDS:
+                phrases[-1].append(after)
+            else:
+                phrases.append([before, after])
+    return phrases
+
+
+def _comment(comment: Comment, words: Sequence[WordResult], say: Wording) -> str:
+    if comment.kind == "flat":
+        return say("Your voice stays on one pitch. Lift it on the important words.")
+    first = max(comment.first, comment.last + 1 - _QUOTED_WORDS)
+    ending = "… " * (first > comment.first) + " ".join(word.text for word in words[first : comment.last + 1])
+    if comment.kind == "should_rise":
+        return say("Let your voice rise at the end of the question “{ending}”.", ending=ending)
+    return say("Let your voice fall at the end of “{ending}”.", ending=ending)
+
+
+def times(spans: Iterable[Span]) -> str:
+    return ", ".join(f"{span.start:.1f}–{span.end:.1f} s" for span in spans)
+
+
+def other_speech(result: Assessment) -> list[Span]:
+    """What was said beside the text. Another reading of the text is not meant."""
+    return [span for span in result.extra if not any(_lies_in(span, own.start, own.end) for own in result.ungraded)]
+
+
+def _lies_in(span: Span, start: float, end: float) -> bool:
+    return start <= (span.start + span.end) / 2 <= end
+
+
+def graded_spans(result: Assessment) -> list[Span]:
+    """The runs of graded words that no ungraded speech interrupts."""
+    spans: list[Span] = []
+    for word in result.words:
+        if word.start is None or word.end is None or word.status == "unspoken":
+            continue
+        if spans and not any(_lies_in(own, spans[-1].end, word.start) for own in result.ungraded):
+            spans[-1] = Span(spans[-1].start, word.end)
+        else:
+            spans.append(Span(word.start, word.end))
+    return spans
+
+
+def graded_part(result: Assessment, say: Wording) -> list[str]:
+    """Nothing where a whole reading was graded."""
+    sentences = [say("Only the lines of {role} were graded.", role=result.role)] if result.role else []
+    if result.transcribed:
+        sentences.append(say("This is a transcript of free speech. Grammar and content are not judged."))
+    if result.ungraded:
+        if not result.role:
+            sentences.append(say("Some of the text was read more than once, and its last whole reading was graded."))
+        sentences.append(say("The graded part: {times}.", times=times(graded_spans(result))))
+    return sentences

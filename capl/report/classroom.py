@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,7 +17,7 @@ from capl.audio.decoding import load_audio
 from capl.core.errors import CaplError
 from capl.core.files import safe_name
 from capl.core.frames import RATE
-from capl.core.ledger import Ledger, claim
+from capl.core.ledger import claim
 from capl.core.names import listed, similar_names, untagged
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.progress import say as tell
@@ -27,11 +27,9 @@ from capl.core.stored import Batch
 from capl.core.summary import Rate
 from capl.corpus.tables import csv_text
 from capl.packs.pack import Pack
-from capl.report.course import Week, differ, roster
+from capl.report.course import Homework, Name, Submission, Week, differ, roster
 from capl.report.gradebook import gradebook_rows, import_rows
-from capl.report.homework import Homework, Name, Submission
-from capl.report.marks import SHOWN_PRIORITIES, is_serious
-from capl.report.notation import whole_level
+from capl.report.marks import SHOWN_PRIORITIES, is_serious, whole_level
 from capl.report.pages import Take, Voice, learner_page, make_take, render
 from capl.report.progress import Progress, pooled_rates, progress_of
 from capl.report.wording import ENGLISH, Wording
@@ -82,22 +80,12 @@ def class_priorities(week: Week) -> list[tuple[str, list[str | None]]]:
     return sorted(students.items(), key=lambda item: -len(item[1]))[:SHOWN_PRIORITIES]
 
 
-@dataclass(frozen=True)
-class PackRates:
-    """The students who were assessed with one pack, and the errors that they made, the commonest first."""
-
-    pack: Pack
-    students: list[Homework]
-    rates: dict[str, Rate]
-
-
-def class_rates(week: Week) -> list[PackRates]:
-    groups = []
+def class_rates(week: Week) -> Iterator[tuple[Pack, list[Homework], dict[str, Rate]]]:
+    """Each pack, the students who were assessed with it, and the errors that they made, the commonest first."""
     for pack in week.packs:
         students = [homework for homework in week.assessed.values() if homework.diagnoser.pack.l1 == pack.l1]
         if rates := pooled_rates(students):
-            groups.append(PackRates(pack, students, rates))
-    return groups
+            yield pack, students, rates
 
 
 def level_counts(week: Week) -> list[int]:
@@ -162,7 +150,7 @@ class Course:
             progress=progress_of(self.weeks, students) if whole and self.progress else None,
             levels=level_counts(week),
             priorities=class_priorities(week),
-            rates=class_rates(week),
+            rates=list(class_rates(week)),
             hardest=hardest_words(week.results),
         )
 
@@ -174,9 +162,8 @@ class Course:
         if not homework.results:
             return render("student.html", self.wording(week), **values)
         with_audio = latest or week is own_weeks[0] or self._seconds <= _MOST_AUDIO
-        lowest = sorted(homework.results, key=lambda result: pronunciation_score(result) or 0)[
-            : _PLOTTED if latest else 0
-        ]
+        by_score = sorted(homework.results, key=lambda result: pronunciation_score(result) or 0)
+        lowest = by_score[:_PLOTTED] if latest else []
 
         def take(submission: Submission, result: Assessment) -> Take:
             samples = _assessed_samples(week.batch, result) if with_audio else None
@@ -208,8 +195,27 @@ def _assessed_samples(batch: Batch, result: Assessment) -> np.ndarray | None:
 def write_report(course: Course, output: Path) -> Path:
     """Afterwards the folder holds this report and the user's own files, and nothing of an earlier report."""
     say = course.wording(course.weeks[-1])  # an unknown language is refused before anything is written
-    with claim(output, "report") as ledger:
-        _write_files(course, say, ledger)
+    overviews = {course.overview_file(week): week for week in course.weeks}
+    students = {course.student_file(name, week): (name, week) for week in course.weeks for name in week.homework}
+    imports = course.out_of is not None or any(week.on_roster for week in course.weeks)
+    files = [*overviews, *students, *course.gradebooks, *[TO_IMPORT] * imports]
+    with claim(output, "report") as ledger, ThreadPoolExecutor(_DECODERS) as pool:
+
+        def write(file: str, text: str) -> None:
+            ledger.write(file, text.encode(errors="replace"))  # a file's name, and so a student's, need not be Unicode
+
+        ledger.require_free(files)
+        _tell_of_students(course)
+        for file, translated in course.gradebooks.items():  # first, since it fails at once if it is open in Excel
+            write(file, csv_text(gradebook_rows(course.weeks, say, translated)))
+        if imports:
+            write(TO_IMPORT, csv_text(import_rows(course.weeks, out_of := course.out_of or 100)))
+            tell(f"{output / TO_IMPORT} is for the course system to import, with marks out of {out_of:g}")
+        for file, (name, week) in track(students.items(), "Writing pages"):
+            write(file, course.student_page(name, week, pool))
+        for file, week in overviews.items():
+            write(file, course.overview_page(week))
+        ledger.keep_only(files)
     return output / INDEX
 
 
@@ -222,27 +228,3 @@ def _tell_of_students(course: Course) -> None:
     for week in course.weeks:
         for group in week.same_audio:
             tell(f"{week.name}: {listed(group)} handed in the same audio")
-
-
-def _write_files(course: Course, say: Wording, ledger: Ledger) -> None:
-    overviews = {course.overview_file(week): week for week in course.weeks}
-    students = {course.student_file(name, week): (name, week) for week in course.weeks for name in week.homework}
-    imports = course.out_of is not None or any(week.on_roster for week in course.weeks)
-    files = [*overviews, *students, *course.gradebooks, *[TO_IMPORT] * imports]
-    ledger.require_free(files)
-
-    def write(file: str, text: str) -> None:
-        ledger.write(file, text.encode(errors="replace"))  # a file's name, and so a student's, need not be Unicode
-
-    _tell_of_students(course)
-    for file, translated in course.gradebooks.items():  # first, since it fails at once if it is open in Excel
-        write(file, csv_text(gradebook_rows(course.weeks, say, translated)))
-    if imports:
-        write(TO_IMPORT, csv_text(import_rows(course.weeks, out_of := course.out_of or 100)))
-        tell(f"{ledger.folder / TO_IMPORT} is for the course system to import, with marks out of {out_of:g}")
-    with ThreadPoolExecutor(_DECODERS) as pool:
-        for file, (name, week) in track(students.items(), "Writing pages"):
-            write(file, course.student_page(name, week, pool))
-    for file, week in overviews.items():
-        write(file, course.overview_page(week))
-    ledger.keep_only(files)

@@ -7,10 +7,8 @@ from capl.core.progress import say as tell
 from capl.core.students import EMAIL_HEADER, ID_HEADER
 from capl.core.summary import SpeakerSummary
 from capl.corpus.tables import column_name
-from capl.report.course import Week, differ, roster
-from capl.report.homework import Homework, Name
-from capl.report.marks import SHOWN_PRIORITIES
-from capl.report.notation import percent
+from capl.report.course import Homework, Name, Week, differ, roster
+from capl.report.marks import SHOWN_PRIORITIES, percent
 from capl.report.wording import Wording, failure_reasons
 
 _FIGURES = ("level", "score", "pronunciation", "fluency", "prosody", "completeness")
@@ -29,11 +27,8 @@ def gradebook_rows(weeks: Sequence[Week], say: Wording, translated: bool = False
     for name in roster(weeks):
         cells = {week: _cells(week.homework[name], week, say) for week in weeks if name in week.homework}
         cells |= {week: {"note": say("not on the class list")} for week in weeks if not week.lists(name)}
-        yield [
-            *map(of_roster.get(name, {}).get, headers),
-            name,
-            *(cells.get(week, {}).get(column) for week, column in columns),
-        ]
+        figures = [cells.get(week, {}).get(column) for week, column in columns]
+        yield [*map(of_roster.get(name, {}).get, headers), name, *figures]
 
 
 def _roster_cells(weeks: Sequence[Week]) -> dict[Name, dict[str, str]]:

@@ -1,16 +1,20 @@
-"""How a result's words are marked: their kinds, sounds, letters and syllables, and their place in the running text."""
+"""How a result is written down: its words' marks, sounds and syllables, its figures, and its running text."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
 from itertools import groupby
 from typing import Any
 
+from capl.analysis.stored_words import accent_named, pronunciation_of
 from capl.analysis.words.reasons import MARKED
 from capl.core.phones import to_ipa
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.core.summary import Rate
 from capl.packs.pack import OTHER
+from capl.text.accents import built_in_accents
 
 SHOWN_PRIORITIES = 3
 
@@ -69,6 +73,11 @@ def shade(rate: Rate) -> int:
     return sum((rate.low or 0) >= step for step in _SHADES)
 
 
+def letters(start: int, end: int) -> range:
+    """A sound that has no letter of its own is marked on the one before."""
+    return range(start, end) or range(start - 1, start)
+
+
 def marked_letters(word: WordResult) -> list[tuple[str, bool]]:
     """The word in runs of letters, each with whether a serious error concerns it."""
     concerned: set[int] = set()
@@ -76,9 +85,24 @@ def marked_letters(word: WordResult) -> list[tuple[str, bool]]:
         if word.text_start is None or error.text_start is None or error.text_end is None:
             return [(word.text, True)]
         start, end = error.text_start - word.text_start, error.text_end - word.text_start
-        concerned.update(range(start, end) or [max(start - 1, 0)])  # some sounds have no letter of their own
+        concerned.update(max(at, 0) for at in letters(start, end))
     runs = groupby(enumerate(word.text), lambda letter: letter[0] in concerned)
     return [("".join(letter for _, letter in run), marked) for marked, run in runs]
+
+
+def accent_name(code: str) -> str:
+    return built_in_accents()[code].name if code in built_in_accents() else code
+
+
+def symbols(phones: str | None, stress: int | None, accent: str) -> str:
+    """As the reference accent's dictionaries write them."""
+    return "".join(accent_named(accent).symbol(phone, stress) for phone in (phones or "").split())
+
+
+def change_symbols(error: SiteResult, word: WordResult, accent: str) -> tuple[str, str]:
+    """What was expected and what was heard. An added vowel is a weak one."""
+    expected = "".join(pronunciation_of(word, accent).ipa[slice(*word.span_of(error))])
+    return expected, symbols(error.heard, word.phones[error.phone].stress if error.expected else 0, accent)
 
 
 def expected_ipa(word: WordResult) -> str:
@@ -107,21 +131,38 @@ def spell_stress(word: WordResult, vowel: int | None = None) -> str:
     return "/" + ".".join("ˈ" * (s in stressed) + s.ipa for s in syllables) + "/"
 
 
-@dataclass
-class Finding:
-    """A word that went wrong, and how often it did in the same way."""
-
-    word: WordResult
-    times: int = 0
+def _rounded(value: float, places: int) -> Decimal:
+    """Halves go up, as a spreadsheet rounds the same figure in the gradebook."""
+    return Decimal(f"{value:.8f}").quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
 
 
-def findings(results: Iterable[Assessment], heading: str) -> list[Finding]:
-    """The words under a heading, each way of saying one only once, the most frequent and worst first."""
-    found: dict[tuple, Finding] = {}
+def percent(share: float) -> str:
+    return f"{_rounded(100 * share, 0)}%"
+
+
+def shown(value: float, measure: str = "score") -> str:
+    if measure in ("rate", "completeness"):
+        return percent(value)
+    return str(_rounded(value, 1 if measure == "level" else 0))
+
+
+def whole_level(score: float) -> int:
+    """The level nearest to the one that is shown."""
+    return int(_rounded(float(shown(score, "level")), 0))
+
+
+def chances(posterior: Sequence[float]) -> list[int]:
+    """Whole percentages, none of them certain. The chance of a range of levels is their sum."""
+    return [min(int(_rounded(100 * chance, 0)), 99) for chance in posterior]
+
+
+def findings(results: Iterable[Assessment], heading: str) -> list[tuple[WordResult, int]]:
+    """The words under a heading, each with how often it went wrong in that way, the most frequent and worst first."""
+    alike: dict[tuple, list[WordResult]] = defaultdict(list)
     for word in (word for result in results for word in result.words if _heading(word) == heading):
         changes = tuple((error.phone, error.heard, error.stressed) for error in word.errors)
-        found.setdefault((word.text.lower(), word.status, changes), Finding(word)).times += 1
-    return sorted(found.values(), key=lambda finding: (-finding.times, finding.word.score or 0))
+        alike[word.text.lower(), word.status, changes].append(word)
+    return sorted(((words[0], len(words)) for words in alike.values()), key=lambda own: (-own[1], own[0].score or 0))
 
 
 def _heading(word: WordResult) -> str:

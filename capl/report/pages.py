@@ -4,12 +4,13 @@ import base64
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cache
-from pathlib import PureWindowsPath
+from functools import cache, reduce
+from itertools import chain
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from capl.analysis.level.diagnosis import Diagnoser
 from capl.analysis.level.tally import Tally
@@ -25,9 +26,9 @@ from capl.core.stored import StoredFailure
 from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
-from capl.report import account, delivery, marks, notation
-from capl.report.marks import running_text
-from capl.report.wording import Wording, failure_reasons, refusal_text
+from capl.packs.sound_change import expected_symbols
+from capl.report import account, marks, wording
+from capl.report.wording import Wording
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.word_classes import is_function_word
@@ -74,28 +75,21 @@ def plot_recording(samples: np.ndarray) -> Plot:
 
 @cache
 def environment() -> Environment:
+    """A package keeps its own templates, which may extend those of the reports."""
     made = Environment(
-        loader=PackageLoader("capl.report"),
+        loader=FileSystemLoader(sorted(Path(__file__).parent.parent.glob("*/templates"))),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    made.filters |= {
-        "expected_ipa": marks.expected_ipa,
-        "heard_ipa": marks.heard_ipa,
-        "percent": notation.percent,
-        "shown": notation.shown,
-        "chances": notation.chances,
-        "accent_name": notation.accent_name,
-        "recording_name": recording_name,
-        "student_key": lambda name: safe_name(name or ""),  # by which `capl forget` finds a student on a page
-    }
+    filters = (marks.expected_ipa, marks.heard_ipa, marks.percent, marks.shown, marks.chances, marks.accent_name)
+    made.filters |= {own.__name__: own for own in (*filters, recording_name)}
+    made.filters["student_key"] = lambda name: safe_name(name or "")  # by which `capl forget` finds a student on a page
     made.tests |= {"missable": marks.may_be_missed, "serious": marks.is_serious}
     made.tests["listed"] = lambda name, week: week.lists(name)
-    made.globals |= {"running_text": running_text, "refusal_text": refusal_text, "failure_reasons": failure_reasons}
-    made.globals |= {"marks": marks, "delivery": delivery, "account": account}
+    made.globals |= {"marks": marks, "account": account, "wording": wording}
     return made
 
 
@@ -108,11 +102,11 @@ def recording_name(recording: Assessment | StoredFailure) -> str:
     return f"{own} ({file.name})" if own and file.name else own or file.name
 
 
-def render(template: str, say: Wording, **values: Any) -> str:
+def render(template: str, say: Wording | None = None, **values: Any) -> str:
     return environment().get_template(template).render({"say": say, "today": date.today()} | values)
 
 
-def _audio_url(samples: np.ndarray) -> str:
+def audio_url(samples: np.ndarray) -> str:
     # FLAC has no encoder delay, so a word's times hold exactly.
     return "data:audio/flac;base64," + base64.b64encode(encode(samples, "flac", "flac")).decode()
 
@@ -124,7 +118,7 @@ def model_voice(accent: str = DEFAULT_ACCENT) -> Voice:
 
     @cache
     def clip(word: str, phones: str | None) -> str:
-        return _audio_url(voice.speak_word(Pronunciation.parse(word.lower(), phones)) if phones else voice.speak(word))
+        return audio_url(voice.speak_word(Pronunciation.parse(word.lower(), phones)) if phones else voice.speak(word))
 
     return clip
 
@@ -143,35 +137,24 @@ class Take:
 def make_take(result: Assessment, samples: np.ndarray | None, plotted: bool = True) -> Take:
     if samples is None:
         return Take(result, None, None)
-    return Take(result, _audio_url(samples), plot_recording(samples) if plotted else None)
+    return Take(result, audio_url(samples), plot_recording(samples) if plotted else None)
 
 
-@dataclass(frozen=True)
-class Card:
-    """A priority, and what to practise it with."""
-
-    type: str
-    words: dict[str, str]  # the learner's own, each with how it is shown
-    pairs: Sequence[tuple[str, str]]
-    phones: dict[str, str | None]  # of the learner's words, so that a homograph is said as it was meant
-
-
-def _card(priority: Priority, results: Sequence[Assessment]) -> Card:
-    words = {word: word for word in priority.words}
-    phones = {}
+def _own_words(priority: Priority, results: Sequence[Assessment]) -> dict[str, tuple[str, str | None]]:
+    """Each with how it is shown, and its phones, so that a homograph is said as it was meant."""
+    words: dict[str, tuple[str, str | None]] = {word: (word, None) for word in priority.words}
     for word in (word for result in results for word in result.words if word.text in words):
         for error in (error for error in word.errors if error.type == priority.type):
-            phones[word.text] = _phones_to_say(word)
-            if error.type == STRESS:
-                words[word.text] = marks.spell_stress(word, error.phone)
-    return Card(priority.type, words, priority.pairs, phones)
+            shown = marks.spell_stress(word, error.phone) if error.type == STRESS else word.text
+            words[word.text] = shown, _phones_to_say(word)
+    return words
 
 
 def _phones_to_say(word: WordResult) -> str | None:
     """None for several spoken words, and for a function word, whose weak form is not said alone."""
     if not word.ipa or " " in word.ipa or is_function_word(word.text.lower()):
         return None
-    return " ".join(phone.expected + ("" if phone.stress is None else str(phone.stress)) for phone in word.phones)
+    return expected_symbols(word)
 
 
 def learner_page(
@@ -184,14 +167,12 @@ def learner_page(
 ) -> str:
     """One learner's report on all these recordings together. With `voice`, the words to practise can be heard."""
     results = [take.result for take in takes]
-    tally = Tally()
-    for result in results:
-        tally.add(result)
+    tally = reduce(Tally.add, results, Tally())
     level = values["homework"].teacher.level if "homework" in values else None
     summary = diagnoser.summary(results[0].speaker, tally, level)
-    cards = [_card(priority, results) for priority in summary.priorities[: marks.SHOWN_PRIORITIES]]
-    to_practise: dict[str, str | None] = {word: None for card in cards for pair in card.pairs for word in pair}
-    to_practise |= {word: card.phones.get(word) for card in cards for word in card.words}
+    cards = [(priority, _own_words(priority, results)) for priority in summary.priorities[: marks.SHOWN_PRIORITIES]]
+    to_practise: dict[str, str | None] = {word: None for priority, _ in cards for word in chain(*priority.pairs)}
+    to_practise |= {word: phones for _, own in cards for word, (_, phones) in own.items()}
     return render(
         template,
         replace(say, accent=results[0].accent),

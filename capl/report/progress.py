@@ -17,8 +17,7 @@ from capl.core.inference import Difference, between, mean_change
 from capl.core.stored import StoredFailure
 from capl.core.summary import Rate
 from capl.packs.pack import OTHER
-from capl.report.course import Week
-from capl.report.homework import Homework, Name
+from capl.report.course import Homework, Name, Week
 from capl.report.marks import errors_made
 
 Verdict = Literal["better", "worse", "unclear", "untested"]

@@ -3,14 +3,13 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from capl.analysis.words.script import ScriptCheck, ScriptWord, SheetEntry
 from capl.report.account import reason_text
-from capl.report.notation import percent
+from capl.report.marks import percent
 from capl.report.pages import render
 from capl.report.terminal import plain, table
 from capl.report.wording import Wording
@@ -19,17 +18,7 @@ _UNDERSTOOD = (
     "“Understood” estimates the share of listeners who would get the word in this accent. It comes from the text alone."
 )
 
-
-class Stretch(NamedTuple):
-    """A part of a paragraph: a word to mark, a run of unchecked ones, or the plain text between."""
-
-    text: str
-    word: ScriptWord | None = None
-
-
-class Section(NamedTuple):
-    title: str
-    entries: list[SheetEntry]
+Stretch = tuple[str, ScriptWord | None]  # of a paragraph: a word to mark, a run of unchecked ones, or the text between
 
 
 def paragraphs(check: ScriptCheck) -> Iterator[list[Stretch]]:
@@ -41,12 +30,12 @@ def paragraphs(check: ScriptCheck) -> Iterator[list[Stretch]]:
         line_break = check.text.rfind("\n", before[-1].text_end, own[0].text_start)
         starts.append(line_break + 1 if line_break >= 0 else own[0].text_start)
     for words, start, end in zip(groups, starts, [*starts[1:], len(check.text)], strict=True):
-        stretches = []
+        stretches: list[Stretch] = []
         for first, last in _marked_runs(words):
-            stretches.append(Stretch(check.text[start : first.text_start]))
-            stretches.append(Stretch(check.text[first.text_start : last.text_end], first))
+            stretches.append((check.text[start : first.text_start], None))
+            stretches.append((check.text[first.text_start : last.text_end], first))
             start = last.text_end
-        yield [*stretches, Stretch(check.text[start:end].rstrip())]
+        yield [*stretches, (check.text[start:end].rstrip(), None)]
 
 
 def _marked_runs(words: list[ScriptWord]) -> Iterator[tuple[ScriptWord, ScriptWord]]:
@@ -55,13 +44,13 @@ def _marked_runs(words: list[ScriptWord]) -> Iterator[tuple[ScriptWord, ScriptWo
         yield from [(run[0], run[-1])] if is_unchecked else ((word, word) for word in run if word.risky)
 
 
-def sections(check: ScriptCheck, say: Wording) -> list[Section]:
+def sections(check: ScriptCheck, say: Wording) -> list[tuple[str, list[SheetEntry]]]:
     def title(entry: SheetEntry) -> str:
         if entry.word.heard_as:
             return say("Traps: a slip makes another word")
         return say("Guessed: check how these are said") if entry.word.guessed else say("Other words to rehearse")
 
-    return [Section(name, list(entries)) for name, entries in itertools.groupby(check.sheet, title)]
+    return [(name, list(entries)) for name, entries in itertools.groupby(check.sheet, title)]
 
 
 def beat(word: ScriptWord) -> list[tuple[str, bool]]:
@@ -81,13 +70,8 @@ def _summary(check: ScriptCheck, say: Wording) -> str:
 def script_page(check: ScriptCheck, say: Wording, template: str = "script.html") -> str:
     """The template "manuscript.html" gives the same sheet as a fragment."""
     say = replace(say, accent=check.accent)
-    parts: dict[str, object] = {
-        "summary": _summary(check, say),
-        "sections": sections(check, say),
-        "paragraphs": list(paragraphs(check)),
-    }
-    parts |= {"check": check, "beat": beat, "understood": say(_UNDERSTOOD)}
-    return render(template, say, why=lambda reason: reason_text(reason, say), **parts)
+    parts = {"summary": _summary(check, say), "sections": sections(check, say), "paragraphs": list(paragraphs(check))}
+    return render(template, say, beat=beat, understood=say(_UNDERSTOOD), **parts)
 
 
 def _stress_text(word: ScriptWord) -> str:

@@ -12,9 +12,8 @@ from rich.text import Text
 from capl.analysis.stored_words import pronunciation_score
 from capl.core.result import Assessment, WordResult
 from capl.core.summary import Rate
-from capl.report import account, delivery, marks
-from capl.report.marks import running_text
-from capl.report.notation import percent, shown
+from capl.report import account, marks
+from capl.report.marks import percent, shown
 from capl.report.wording import Wording
 
 # Every other mark is red.
@@ -69,29 +68,26 @@ def _words(result: Assessment, say: Wording) -> Iterator[RenderableType]:
     yield table([say("Word"), say("Expected"), say("Score"), say("Errors")], (_word_row(w, say) for w in result.words))
     kinds = {marks.kind_of(error) for word in result.words for error in word.errors}
     yield from (plain(_SIGNS[kind][0] + say.mark(kind), "dim") for kind in ("serious", "doubtful") if kind in kinds)
-    if spans := delivery.other_speech(result):
-        yield plain(f"{say('Speech that is not in the text')}: {delivery.times(spans)}")
-    yield from map(plain, delivery.graded_part(result, say))
+    if spans := account.other_speech(result):
+        yield plain(f"{say('Speech that is not in the text')}: {account.times(spans)}")
+    yield from map(plain, account.graded_part(result, say))
 
 
 def _delivery(result: Assessment, say: Wording) -> Iterator[RenderableType]:
-    if not (measured := delivery.pace(result, say)):
+    if not (measured := account.pace(result, say)):
         return
     yield from ("", plain(say("Pace and pauses"), "bold"))
-    pauses, arrows = delivery.pauses_by_word(result), delivery.arrows_by_word(result)
+    pauses, arrows = account.pauses_by_word(result), account.arrows_by_word(result)
     if pauses or arrows:
         line = Text()
-        for piece in running_text(result.text, result.words):
+        for piece in marks.running_text(result.text, result.words):
             line += plain(f"{piece.before}{piece.word.text}{piece.after}") + plain(arrows.get(piece.index, ""), "cyan")
             if pause := pauses.get(piece.index):
-                line += (
-                    plain(f" {delivery.MISPLACED_PAUSE}", "red")
-                    if pause.misplaced
-                    else plain(f" {delivery.PAUSE}", "dim")
-                )
+                sign, style = (account.MISPLACED_PAUSE, "red") if pause.misplaced else (account.PAUSE, "dim")
+                line += plain(f" {sign}", style)
             line += plain(re.sub(r"\s+", " ", piece.gap))
         yield line
-    yield from map(plain, ["; ".join(measured), *delivery.delivery_advice(result, say)])
+    yield from map(plain, ["; ".join(measured), *account.delivery_advice(result, say)])
 
 
 def _rates(result: Assessment, say: Wording) -> RenderableType:

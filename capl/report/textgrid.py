@@ -7,9 +7,8 @@ from tempfile import TemporaryDirectory
 from capl.core.delivery import Fluency, Prosody
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.packs.pack import STRESS
-from capl.report.delivery import other_speech
-from capl.report.marks import spell_stress
-from capl.report.notation import change_symbols
+from capl.report.account import other_speech
+from capl.report.marks import change_symbols, spell_stress
 
 Interval = tuple[float | None, float | None, str]
 

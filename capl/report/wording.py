@@ -17,8 +17,7 @@ from capl.core.result import SiteResult, WordResult
 from capl.core.stored import StoredFailure
 from capl.core.summary import Level, Rate
 from capl.packs.pack import OTHER, STRESS, Pack
-from capl.report.marks import spell_stress
-from capl.report.notation import accent_name, chances, change_symbols, shown, whole_level
+from capl.report.marks import accent_name, chances, change_symbols, shown, spell_stress, whole_level
 
 ENGLISH = "en"
 NEUTRAL_L1 = "none"

@@ -4,14 +4,13 @@ import secrets
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi import APIRouter, Body, FastAPI, Query, Request, Response
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse, JSONResponse
-from jinja2 import ChoiceLoader, PackageLoader
 from pydantic import BaseModel, Field
 
 from capl.core.errors import CaplError
-from capl.report.pages import environment
+from capl.report.pages import render
 from capl.report.wording import ENGLISH, Wording, refusal_text
 from capl.review.places import Choice
 from capl.review.session import Session, View
@@ -21,14 +20,9 @@ HOST = "127.0.0.1"
 _PRIVATE = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Frame-Options": "DENY"}
 
 Seconds = Annotated[float, Field(allow_inf_nan=False, gt=-1e6, lt=1e6)]
-
-
-class GivenAnswer(BaseModel):
-    reading: str
-    index: int
-    place: int
-    choice: Choice
-    position: int | None = None
+Key = Annotated[str, Body()]
+Index = Annotated[int, Body()]
+OptionalIndex = Annotated[int | None, Body()]
 
 
 class GivenLevel(BaseModel):
@@ -42,11 +36,6 @@ class GivenText(BaseModel):
     kind: Literal["grade", "comment"]
     value: Annotated[str, Field(max_length=10_000)] | None
     replaces: str | None = None
-
-
-class GivenTranscript(BaseModel):
-    reading: str
-    text: Annotated[str, Field(max_length=100_000)]
 
 
 def create_app(session: Session, token: str) -> FastAPI:
@@ -84,34 +73,28 @@ def _reason(error: Exception, say: Wording) -> str:
 
 def _routes(session: Session) -> APIRouter:
     router = APIRouter()
-    shared = environment()
-    assert shared.loader
-    templates = shared.overlay(loader=ChoiceLoader([PackageLoader("capl.review"), shared.loader]))
 
     @router.get("/")
     def page() -> HTMLResponse:
-        return HTMLResponse(templates.get_template("review.html").render(say=session.say, session=session))
+        return HTMLResponse(render("review.html", session.say, session=session))
 
     router.get("/students")(session.students)
     router.get("/question")(session.question)
+    router.get("/student")(session.student)
     router.post("/undo")(session.undo)
 
     @router.get("/word")
     def word(reading: str, index: int) -> View:
         return session.word(reading, index)
 
-    @router.get("/student")
-    def student(name: str | None = None) -> View:
-        return session.student(name)
-
     @router.get("/audio")
     def audio(reading: str, start: Annotated[Seconds, Query()] = 0, end: Seconds | None = None) -> Response:
         return Response(session.readings.find(reading).clip(start, end), media_type="audio/wav")
 
     @router.post("/answer")
-    def answer(given: GivenAnswer) -> View:
-        session.answer(given.reading, given.index, given.place, given.choice, given.position)
-        return session.word(given.reading, given.index)
+    def answer(reading: Key, index: Index, place: Index, choice: Choice, position: OptionalIndex = None) -> View:
+        session.answer(reading, index, place, choice, position)
+        return session.word(reading, index)
 
     @router.post("/note")
     def note(given: GivenLevel | GivenText) -> View:
@@ -120,8 +103,8 @@ def _routes(session: Session) -> APIRouter:
         return {"key": session.note(given.student, given.kind, value, replaces)}
 
     @router.post("/transcript")
-    def transcript(given: GivenTranscript) -> View:
-        session.mend(given.reading, given.text)
+    def transcript(reading: Key, text: Annotated[str, Body(max_length=100_000)]) -> View:
+        session.mend(reading, text)
         return {}
 
     return router

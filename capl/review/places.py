@@ -12,8 +12,7 @@ from capl.corpus.transcribed import Verdict
 from capl.corrections.entries import Answer, Span, overlap
 from capl.corrections.words import is_all_right, standing, status_of
 from capl.packs.pack import STRESS
-from capl.report.marks import spell_stress
-from capl.report.notation import symbols
+from capl.report.marks import spell_stress, symbols
 from capl.report.wording import Wording
 
 # A word for each sound, for teachers who do not read IPA. Each holds in both US and British English.

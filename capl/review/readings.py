@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from capl.analysis.level.stored import StoredDiagnosers
 from capl.analysis.takes import in_natural_order
 from capl.audio.decoding import encode, load_audio
 from capl.core.errors import CaplError
@@ -25,7 +24,7 @@ from capl.core.stored_sites import StoredSites
 from capl.corrections.entries import reading_key
 from capl.packs.hooks import Plugins
 from capl.packs.pack import STRESS, Pack
-from capl.report.homework import Contents, Name, read_homework
+from capl.report.course import Name, read_week
 
 _DECIDING = 4  # a student's first three priorities, and the one that would take a place from them
 _PRIORITY_WEIGHT = 3
@@ -136,26 +135,21 @@ class Readings:
 
     @classmethod
     def load(cls, folder: Path, plugins: Plugins) -> Self:
-        contents = Contents.read(batch := Batch.open(folder))
-        if not all(result.audio_digest for result in contents.results):
+        week, sites = read_week(folder.name, Batch.open(folder), {}, plugins, None), StoredSites(folder)
+        if not all(result.audio_digest for result in week.handed_in):
             raise CaplError(f"{folder} was written by an early release; run capl batch into it again to review it")
-        homework, sites = read_homework(contents, StoredDiagnosers(batch, plugins)), StoredSites(folder)
-        students = {
-            name: [
-                Reading(own.part(result), batch.audio_of(result), handed_in.diagnoser.pack)
-                for own in handed_in.counted
-                for result in [sites.restore(own.reviewed.original)]
-            ]
-            for name, handed_in in homework.items()
-        }
-        listed = [name for name, student in contents.students.items() if student.on_roster]
-        students = {name: students.get(name, []) for name in sorted({*students, *listed}, key=in_natural_order)}
+        names = sorted({*week.homework, *week.on_roster}, key=in_natural_order)
+        students: dict[Name, list[Reading]] = {name: [] for name in names}
+        for name, homework in week.homework.items():
+            for own in homework.counted:
+                result = sites.restore(own.reviewed.original)
+                students[name].append(Reading(own.part(result), week.batch.audio_of(result), homework.diagnoser.pack))
         readings = [reading for own in students.values() for reading in own]
         if not (playable := [reading for reading in readings if reading.audio]):
             raise CaplError(f"{folder} has no assessed recording that can still be played; run capl batch again")
         if gone := [reading.result.id for reading in readings if not reading.audio]:
             say(f"{len(gone)} recordings are gone or have changed, such as {gone[0]}; they are not asked about")
-        summaries = {name: own.own_summary for name, own in homework.items() if own.own_summary}
+        summaries = {name: own.own_summary for name, own in week.homework.items() if own.own_summary}
         priorities = {name: [priority.type for priority in own.priorities] for name, own in summaries.items()}
         return cls(playable, students, review_order([reading.result for reading in playable], priorities))
 

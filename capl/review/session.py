@@ -15,7 +15,7 @@ from capl.corrections.entries import Answer, Entry, Note, Offer, Transcript, Und
 from capl.corrections.log import Corrections, append_entry
 from capl.corrections.words import corrected_word, is_about, is_all_right, kind_of
 from capl.packs.hooks import Plugins
-from capl.report.homework import Name
+from capl.report.course import Name
 from capl.report.marks import mark_of, running_text
 from capl.report.pages import recording_name
 from capl.report.wording import Wording
@@ -88,9 +88,7 @@ class Session:
             "index": index,
             "student": result.speaker,
             "name": self._name(result.speaker),
-            "context": [
-                [piece.before, piece.word.text, piece.after + piece.gap, piece.index == index] for piece in near
-            ],
+            "context": [[own.before, own.word.text, own.after + own.gap, own.index == index] for own in near],
             "span": None if word.start is None else [word.start, word.end],
             "phrase": [min(times), max(times)] if times else None,
             "places": list(map(asdict, places_in(word, own.answers(result).get(index, ()), self.say))),
@@ -141,11 +139,11 @@ class Session:
     def students(self) -> list[View]:
         return [{"student": student, "name": self._name(student)} for student in self.readings.students]
 
-    def student(self, student: Name) -> View:
+    def student(self, name: Name = None) -> View:
         own = self._own()
-        readings = [self._text(reading, own) for reading in self.readings.of(student)]
-        notes = asdict(TeachersView.of(self._notes(own).get(student, ())))
-        return {"student": student, "name": self._name(student), "readings": readings, **notes}
+        readings = [self._text(reading, own) for reading in self.readings.of(name)]
+        notes = asdict(TeachersView.of(self._notes(own).get(name, ())))
+        return {"student": name, "name": self._name(name), "readings": readings, **notes}
 
     def _notes(self, corrections: Corrections) -> dict[Name, list[Note]]:
         return corrections.notes_by_speaker(own.result for own in chain(*self.readings.students.values()))

@@ -1,4 +1,4 @@
-"""The JSON API, for other programs."""
+"""The JSON API and the metrics, for other programs."""
 
 import inspect
 from collections.abc import Iterable, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from fastapi import APIRouter, Depends, Request, UploadFile
 from fastapi.responses import Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from capl import __version__
 from capl.analysis.words.script import ScriptCheck
@@ -14,11 +15,10 @@ from capl.audio.decoding import encode
 from capl.core.errors import CaplError
 from capl.core.result import Assessment
 from capl.report.wording import Wording, languages
-from capl.web.caller import Audio, Caller, Choices, Field, Flag, Who
-from capl.web.refusing import Refusal
-from capl.web.service import Service
+from capl.web.guard import Refusal
+from capl.web.service import Audio, Caller, Choices, Field, Flag, Service, Who
 
-router = APIRouter(prefix="/api")
+router = APIRouter()
 
 _REFUSALS: dict[int | str, dict] = {
     401: {"model": Refusal, "description": "The server has a key, and the request lacks it as a bearer token"},
@@ -26,6 +26,7 @@ _REFUSALS: dict[int | str, dict] = {
     422: {"model": Refusal, "description": "The input cannot be used; `code` and `detail` say why"},
     503: {"model": Refusal, "description": "Busy, or a model is missing"},
 }
+_SOUND: dict[int | str, dict] = {200: {"content": {"audio/wav": {}}}}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def refuse_unknown(given: Iterable[str], known: Sequence[str], place: str) -> No
 _STRICT = [Depends(_refuse_unknown_fields)]
 
 
-@router.get("/health")
+@router.get("/api/health")
 async def health(request: Request) -> Health:
     """Answers at once, even while the server is busy."""
     service: Service = request.app.state.service
@@ -60,8 +61,13 @@ async def health(request: Request) -> Health:
     return Health("ok", __version__, service.pipeline().folder.recognizer, packs, list(service.accents))
 
 
-@router.post("/assess", response_model=Assessment, responses=_REFUSALS, dependencies=_STRICT)
-def assess(
+@router.get("/metrics", include_in_schema=False)
+async def metrics(request: Request) -> Response:
+    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.post("/api/assess", response_model=Assessment, responses=_REFUSALS, dependencies=_STRICT)
+async def assess(
     who: Who,
     audio: UploadFile,
     text: Field = "",
@@ -76,14 +82,14 @@ def assess(
     `role` is the speaker label of a dialogue whose lines are graded.
     Free speech needs no `text`. One that is given is its mended transcript.
     """
-    body = assessment(who, audio, text, speaker, phones, role, free)
+    body = await assessment(who, audio, text, speaker, phones, role, free)
     return Response(body, media_type="application/json", headers={"Content-Language": who.say.language})
 
 
-def assessment(who: Caller, audio: Audio, text: str, speaker: str, phones: str, role: str, free: bool) -> str:
+async def assessment(who: Caller, audio: Audio, text: str, speaker: str, phones: str, role: str, free: bool) -> str:
     free = free or (who.pipeline.options.free and not text)
     options = {"speaker": speaker or None, "phones": phones_by_word(phones), "role": role or None, "free": free}
-    return who.run(_assessed, audio, text, options, is_slow=free and not text.strip())
+    return await who.run(_assessed, audio, text, options, is_slow=free and not text.strip())
 
 
 def phones_by_word(phones: str) -> list[str | None] | None:
@@ -94,18 +100,16 @@ def _assessed(who: Caller, samples: np.ndarray, text: str, options: dict) -> str
     return translated(who.pipeline.assess(samples, text, **options), who.say).to_json()
 
 
-@router.post("/script", responses=_REFUSALS, dependencies=_STRICT)
-def script(who: Who, text: Field) -> ScriptCheck:
+@router.post("/api/script", responses=_REFUSALS, dependencies=_STRICT)
+async def script(who: Who, text: Field) -> ScriptCheck:
     """Mark the words of a manuscript that listeners may miss."""
-    return who.check(text)
+    return await who.check(text)
 
 
-@router.post(
-    "/say", response_class=Response, responses={200: {"content": {"audio/wav": {}}}, **_REFUSALS}, dependencies=_STRICT
-)
-def say(who: Who, text: Field, phones: Field = "", slow: Flag = False) -> Response:
+@router.post("/api/say", response_class=Response, responses=_SOUND | _REFUSALS, dependencies=_STRICT)
+async def say(who: Who, text: Field, phones: Field = "", slow: Flag = False) -> Response:
     """Speak a text in the model voice, as a WAV file. `phones` gives one word's phones."""
-    samples = who.speak(text, phones, slow)
+    samples = await who.speak(text, phones, slow)
     return Response(encode(samples, "wav", "pcm_s16le"), media_type="audio/wav")
 
 

@@ -3,16 +3,15 @@
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, closing
 
-from anyio import to_thread
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
 
 from capl import __version__
 from capl.pipeline import Pipeline
-from capl.web import api, azure, listening, metrics, page
-from capl.web.guard import LOCAL_HOSTS, Guard, parse_origin
-from capl.web.refusing import answer_failures
+from capl.web import api, azure, listening, page
+from capl.web.guard import LOCAL_HOSTS, Guard, answer_failures, parse_origin
+from capl.web.monitoring import Metrics
 from capl.web.runner import Runner
 from capl.web.service import Service
 
@@ -36,17 +35,15 @@ def create_app(
     origins = [parse_origin(origin) for origin in origins]
     # FastAPI's own docs pages load scripts from other hosts.
     app = FastAPI(title="capl", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan, **_NO_TELEMETRY)
-    app.state.service, app.state.language = Service(pipeline), language
+    app.state.service, app.state.metrics, app.state.language = Service(pipeline), Metrics(), language
     if warm:
         app.state.service.warm_up()  # before the workers fork, so that they share it
-    app.state.runner = Runner(app.state.service, workers)
-    app.state.metrics = metrics.Metrics(app.state.runner)
-    for module in (api, listening, azure, page, metrics):
+    app.state.runner = Runner(app.state.service, app.state.metrics, workers)
+    for module in (api, listening, azure, page):
         app.include_router(module.router)
     app.mount(page.STATIC, StaticFiles(packages=[("capl.web", "static")]))
     answer_failures(app)
     app.add_middleware(Guard, hosts=[*LOCAL_HOSTS, *hosts], origins=origins, key=key)
-    app.add_middleware(metrics.Measured, metrics=app.state.metrics)
     if origins:
         app.add_middleware(
             CORSMiddleware,
@@ -61,7 +58,5 @@ def create_app(
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     """It ends once the last request has been answered."""
-    # A request holds a thread while it waits, and the page must still find one.
-    to_thread.current_default_thread_limiter().total_tokens += app.state.runner.threads
     with closing(app.state.runner.workers):
         yield

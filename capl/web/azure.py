@@ -14,8 +14,8 @@ from capl.analysis.stored_words import pronunciation_of
 from capl.core.azure import Json, Wanted, azure_json
 from capl.core.errors import CaplError
 from capl.web.api import translated
-from capl.web.caller import Caller, Choices, choices
-from capl.web.refusing import AZURE_PATH, refusal_of
+from capl.web.guard import AZURE_PATH, refusal_of
+from capl.web.service import Caller, Choices, choices
 
 router = APIRouter(include_in_schema=False)
 
@@ -49,12 +49,13 @@ async def recognize(request: Request) -> Json:
     address = _read(request.query_params, _ADDRESS, [*Choices._fields, "usePipelineVersion"])
     parameters = _read(_header(request), _HEADER, ["ReferenceText"])
     chosen = choices(request)
-    who = Caller(request.app.state.service, chosen._replace(accent=chosen.accent or address["language"]), request)
+    chosen = chosen._replace(accent=chosen.accent or address["language"])
+    who = await to_thread.run_sync(Caller, request.app.state.service, chosen, request)
     text, body = parameters["ReferenceText"], await request.body()
     if body.startswith(b"RIFF") and (inner := body.find(b"RIFF", _STREAM_HEADER.start, _STREAM_HEADER.stop)) > 0:
         body = body[inner:]
     try:
-        return await to_thread.run_sync(lambda: who.run(_assessed, body, parameters, is_slow=not text.strip()))
+        return await who.run(_assessed, body, parameters, is_slow=not text.strip())
     except CaplError as error:
         if error.code not in _STATUSES:
             raise
@@ -103,5 +104,5 @@ def _assessed(who: Caller, samples: np.ndarray, parameters: dict[str, str]) -> J
     )
     if parameters["PhonemeAlphabet"] == "IPA":
         symbol = who.pipeline.accent.symbol
-        wanted = replace(wanted, symbol=symbol, symbols=lambda word: pronunciation_of(word, who.accent).ipa)
+        wanted = replace(wanted, symbol=symbol, symbols=lambda word: pronunciation_of(word, who.say.accent).ipa)
     return azure_json(translated(who.pipeline.assess(samples, text, free=not text.strip()), who.say), wanted)

@@ -5,8 +5,7 @@ import io
 import json
 import time
 import wave
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict
 
 import anyio
@@ -20,11 +19,9 @@ from capl.core.frames import RATE
 from capl.practice.following import Follower
 from capl.web import guard
 from capl.web.api import assessment, phones_by_word, refuse_unknown
-from capl.web.caller import Caller, Choices, choices
-from capl.web.logs import log_failure
-from capl.web.refusing import STATUS, refusal_of
-from capl.web.runner import UNEXPECTED, Runner
-from capl.web.service import MAX_SECONDS
+from capl.web.monitoring import log_failure
+from capl.web.runner import UNEXPECTED
+from capl.web.service import MAX_SECONDS, Caller, Choices, choices
 
 router = APIRouter()
 
@@ -61,8 +58,8 @@ async def listen(socket: WebSocket) -> None:
         if not isinstance(error, CaplError):
             log_failure(error)
         failure = error if isinstance(error, CaplError) else CaplError(UNEXPECTED, "unexpected")
-        status = STATUS.get(failure.code, 422)
-        answer = json.dumps({"event": "error", **asdict(refusal_of(socket, failure))})
+        status = guard.STATUS.get(failure.code, 422)
+        answer = json.dumps({"event": "error", **asdict(guard.refusal_of(socket, failure))})
     socket.app.state.metrics.requests.labels(PATH, status).inc()
     with suppress(WebSocketDisconnect, RuntimeError), anyio.move_on_after(IDLE_SECONDS):
         if answer:
@@ -72,29 +69,21 @@ async def listen(socket: WebSocket) -> None:
 
 async def _result(socket: WebSocket) -> str:
     state = socket.app.state
+    if not state.runner.listeners.available_tokens:
+        raise CaplError("the server follows as many readers as it can; try again, or use /api/assess", "busy")
     try:
-        with _place(state.runner), anyio.fail_after(MAX_SECONDS + _SPARE_SECONDS):
-            opening = await _opening(socket)
-            who = Caller(state.service, choices(socket), socket)
-            follower = await to_thread.run_sync(_follower, who, opening)
-            pcm = await _audio(socket, opening.sample_rate, follower)
+        with anyio.fail_after(MAX_SECONDS + _SPARE_SECONDS):
+            async with state.runner.listeners:
+                opening = await _opening(socket)
+                who = await to_thread.run_sync(Caller, state.service, choices(socket), socket)
+                follower = await to_thread.run_sync(_follower, who, opening)
+                pcm = await _audio(socket, opening.sample_rate, follower)
     except TimeoutError:
         raise CaplError(f"the client sent nothing for {IDLE_SECONDS} s, or sent too slowly") from None
     stopped, fields = time.monotonic(), opening.model_dump(exclude={"sample_rate", *Choices._fields})
-    result = await to_thread.run_sync(lambda: assessment(who, _wav(pcm, opening.sample_rate), **fields))
+    result = await assessment(who, _wav(pcm, opening.sample_rate), **fields)
     state.metrics.seconds.labels(PATH).observe(time.monotonic() - stopped)
     return result
-
-
-@contextmanager
-def _place(runner: Runner) -> Iterator[None]:
-    if runner.listening >= runner.most_listening:
-        raise CaplError("the server follows as many readers as it can; try again, or use /api/assess", "busy")
-    runner.listening += 1
-    try:
-        yield
-    finally:
-        runner.listening -= 1
 
 
 async def _message(socket: WebSocket) -> str | bytes:

@@ -1,36 +1,42 @@
 """The practice page, and the routes that only it uses. The page holds all state; the server keeps none."""
 
 import mimetypes
+import random
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, Request, UploadFile
-from fastapi.responses import HTMLResponse
+from anyio import to_thread
+from fastapi import APIRouter, Form, Request, UploadFile
+from fastapi.responses import HTMLResponse, Response
+from pydantic import Json
 
 from capl import __version__
+from capl.audio.decoding import encode
 from capl.core.errors import CaplError
 from capl.core.files import digest
 from capl.core.options import accent_code
 from capl.core.result import Assessment
+from capl.core.summary import Level
 from capl.packs.pack import OTHER, Pack
+from capl.packs.sound_change import SoundChange
 from capl.practice import history
 from capl.practice.dialogue import Dialogue, dialogue_of, shown_words
-from capl.practice.exercises import retries
-from capl.practice.melody import melodies
+from capl.practice.drills import Drill
+from capl.practice.exercises import Exercise, retries
+from capl.practice.melody import Melody, melodies
+from capl.practice.mouth import figures
+from capl.practice.verdicts import judge
 from capl.report.marks import running_text
-from capl.report.pages import learner_page, make_take
+from capl.report.pages import audio_url, learner_page, make_take, render
 from capl.report.script import script_page
 from capl.report.wording import ENGLISH, Wording, languages, refusal_text
 from capl.text.words import read_words
-from capl.web import guard, practising
-from capl.web.caller import Caller, Field, Flag, Who
-from capl.web.rendering import render
-from capl.web.service import MAX_SECONDS, Service
+from capl.web import guard
+from capl.web.service import MAX_SECONDS, Caller, Field, Flag, Service, Who
 
 router = APIRouter(include_in_schema=False)
-router.include_router(practising.router)
 
 STATIC = f"/static/{__version__}"  # so that no browser mixes two releases' scripts
 mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and browsers refuse such a module
@@ -43,6 +49,10 @@ _QUESTIONS = (
     "Who is important to you, and why?",
     "What would you like to learn this year?",
 )
+_MOST_OWN_WORDS, _MOST_CHANGES = 20, 5
+
+Number = Annotated[int, Form()]
+AnExercise = Annotated[Json[Exercise], Form()]
 
 
 def _browser_languages(request: Request) -> list[str]:
@@ -65,7 +75,7 @@ def setup(request: Request, l1: str = "", accent: str = "", lang: str = "") -> d
     pack, own_accent = pipeline.pack, pipeline.options.accent
     say = service.wording(pack.l1, [lang, request.app.state.language or "", *_browser_languages(request)], own_accent)
     problem = "unknown_l1" if l1 not in ("", pack.l1) else "unknown_accent" if accent not in ("", own_accent) else None
-    drilled = [name for name in pack.types if name != OTHER and service.drills(pack.l1, own_accent).has_words(name)]
+    drilled = [name for name in pack.types if name != OTHER and service.drills(pipeline).has_words(name)]
     return {
         "l1": pack.l1,
         "accent": own_accent,
@@ -120,10 +130,10 @@ def dialogue(who: Who, text: Field) -> Dialogue:
 
 
 @router.post("/page/report")
-def report(
+async def report(
     who: Who, audio: UploadFile, text: Field = "", speaker: Field = "", role: Field = "", free: Flag = False
 ) -> dict[str, Any]:
-    return who.run(_report, audio, text, speaker, role, free, is_slow=free and not text.strip())
+    return await who.run(_report, audio, text, speaker, role, free, is_slow=free and not text.strip())
 
 
 def _report(who: Caller, samples: np.ndarray, text: str, speaker: str, role: str, free: bool) -> dict[str, Any]:
@@ -153,5 +163,76 @@ def _shown(who: Caller, result: Assessment, samples: np.ndarray | None) -> dict[
 
 
 @router.post("/page/script")
-def manuscript(who: Who, text: Field) -> dict[str, Any]:
-    return {"html": script_page(who.check(text), who.say, "manuscript.html")}
+async def manuscript(who: Who, text: Field) -> dict[str, Any]:
+    return {"html": await to_thread.run_sync(script_page, await who.check(text), who.say, "manuscript.html")}
+
+
+@router.post("/page/priorities")
+def priorities(
+    who: Who,
+    readings: UploadFile,
+    of_the_day: Annotated[Json[list[int]], Form()],
+    earlier: Annotated[Json[Level | None], Form()],
+) -> dict[str, Any]:
+    """`of_the_day` are indices into the readings, and `earlier` is the level to compare theirs with."""
+    results = history.read_kept(readings.file.read(history.MAX_BYTES))
+    day = history.standing([own for at, own in enumerate(results) if at in of_the_day], earlier, who.pipeline)
+    return {"needs": history.needs(results, who.pipeline), "day": day}
+
+
+@router.post("/page/drill")
+def drill(who: Who, need: Annotated[Json[history.Need], Form()]) -> Drill:
+    drills = who.service.drills(who.pipeline)
+    return drills.make(need.type, need.words[:_MOST_OWN_WORDS], random.Random(), need.changes[:_MOST_CHANGES])
+
+
+@router.post("/page/attempt")
+async def attempt(who: Who, exercise: AnExercise, audio: UploadFile) -> dict[str, Any]:
+    return await who.run(_attempt, audio, exercise)
+
+
+def _attempt(who: Caller, samples: np.ndarray, exercise: Exercise) -> dict[str, Any]:
+    result = _assess(who, samples, exercise)
+    timed = [word for word in result.words if word.start is not None] if result else []
+    return {
+        "id": digest(samples.tobytes()),
+        "outcome": judge(exercise, result, who.say),
+        "src": audio_url(samples),
+        "start": timed[0].start if timed else 0,
+        "melodies": melodies(result, samples) if result else [],
+    }
+
+
+def _assess(who: Caller, samples: np.ndarray, exercise: Exercise) -> Assessment | None:
+    """None for a recording of something else."""
+    # Given phones lose what natives may also say in the word, so they are given only where the text would mislead.
+    words = read_words(exercise.text, who.pipeline.dictionary)
+    usual = [symbol for word in words for own in word.usual for symbol in own.symbols]
+    phones = [exercise.phones] if exercise.phones and exercise.phones.split() != usual else None
+    try:
+        return who.pipeline.assess(samples, exercise.text, phones=phones, free=False)
+    except CaplError as error:
+        if error.code != "other_text":
+            raise
+        return None
+
+
+@router.post("/page/say")
+async def speak(who: Who, text: Field, phones: Field = "", slow: Flag = False, voice: Number = 0) -> Response:
+    return Response(encode(await who.speak(text, phones, slow, voice), "wav", "pcm_s16le"), media_type="audio/wav")
+
+
+@router.post("/page/melody")
+async def model_melody(who: Who, exercise: AnExercise) -> list[Melody]:
+    return await who.run(_melodies, await who.speak(exercise.text, exercise.phones or ""), exercise)
+
+
+def _melodies(who: Caller, samples: np.ndarray, exercise: Exercise) -> list[Melody]:
+    result = _assess(who, samples, exercise)
+    return melodies(result, samples) if result else []
+
+
+@router.post("/page/mouths")
+def mouths(who: Who, change: Annotated[Json[SoundChange], Form()], was_heard: Flag = True) -> dict[str, str]:
+    drawn = figures(change, who.pipeline.dictionary.accent, who.say)
+    return {"html": render("mouths.html", who.say, figures=drawn, was_heard=was_heard)}
