@@ -1,14 +1,22 @@
-"""Takes a student out of a batch folder's results, and out of all that is stored by a recording's id."""
+"""Takes a student out of each kind of file that capl wrote: a batch's lines and copies, pages and tables."""
 
+import codecs
+import csv
+import html
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from capl.batch.folder import SPEAKERS_FILE, copies, copy_at, copy_folder
 from capl.core.files import replacing, safe_name
 from capl.core.ledger import Ledger
+from capl.core.names import name_key
 from capl.core.stored import (
     COLUMNS_FILE,
     FAILURES_FILE,
@@ -22,15 +30,66 @@ from capl.core.stored import (
     read_owners,
 )
 from capl.core.stored_sites import SITES_FILE
-from capl.core.students import Student, with_ids
+from capl.core.students import EMAIL_HEADER, ID_HEADER, KEY_COLUMN, Student, with_ids
 from capl.corpus.archives import is_archive
+from capl.corpus.tables import cell_text, column_name
 from capl.corrections.log import CORRECTIONS_FILE, forget_corrections, owners_in
-from capl.forget.outcome import Outcome, mentions
+
+_SAVED_AS = ("utf-8", "utf-16", "cp932", "cp1252")  # by Excel and Praat
+_MAX_BYTES = 2**28
+_EMBEDDED = re.compile(rb"[A-Za-z0-9+/]{200,}")  # a page's audio
 
 _KINDS = {REPLACED_FILE: "replaced results", FAILURES_FILE: "failures", RESULTS_FILE: "results"}
 
+_MARKED = re.compile(r'<(\w+)[^<>]*\sdata-student="([^"]*)"')
 
-def students_in(folder: Path) -> list[Student]:
+_Row = tuple[Student, list[str]]  # whose it is, and its cells as they are written
+
+
+@dataclass
+class Outcome:
+    """What forgetting did, and what it leaves to the user: their own and edited files, which capl may not change."""
+
+    removed: dict[Path, Counter[str]] = field(default_factory=dict)  # in each folder, how many of each kind
+    left: dict[Path, str] = field(default_factory=dict)  # each file that capl may not touch, with what it is
+    notes: list[str] = field(default_factory=list)
+
+    def count(self, folder: Path, kind: str, number: int) -> None:
+        if number:
+            self.removed.setdefault(folder, Counter())[kind] += number
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+
+def mentions(path: Path, names: Iterable[str]) -> bool:
+    """A file that cannot be searched may."""
+    words = re.compile("|".join(rf"(?<![^\W_]){re.escape(name_key(name))}(?![^\W_])" for name in names))
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            return True
+        content = _EMBEDDED.sub(b"", _content(path))
+    except (OSError, zipfile.BadZipFile):
+        return True
+    for encoding in _SAVED_AS:
+        with suppress(UnicodeError):
+            if words.search(name_key(html.unescape(content.decode(encoding)))):
+                return True
+    return False
+
+
+def _content(path: Path) -> bytes:
+    if path.suffix.lower() != ".xlsx":
+        return path.read_bytes()
+    with zipfile.ZipFile(path) as book:
+        parts = [own for own in book.infolist() if re.match(r"xl/(sharedStrings|worksheets/sheet)", own.filename)]
+        if sum(part.file_size for part in parts) > _MAX_BYTES:
+            raise OSError
+        return b"".join(map(book.read, parts))
+
+
+def students_in_batch(folder: Path) -> list[Student]:
     """Releases up to 0.3.0 did not list those who had left."""
     students = Batch(folder).everyone()
     known = {name for own in students for name in (own.speaker, *own.former)}
@@ -154,3 +213,105 @@ def _drop(path: Path, drops: Callable[[Owner], bool], writing: AbstractContextMa
         with writing as file:
             file.writelines(raw for raw, reasons in zip(raw_lines(path), parsed, strict=True) if not any(reasons))
     return sum(is_dropped for _, is_dropped in parsed)
+
+
+def forget_in_pages(ledger: Ledger, speakers: Collection[str], outcome: Outcome) -> None:
+    """A student's own pages have `safe_name(student)` in their names.
+
+    On a page about the class, each element that shows them has it in its `data-student`.
+    """
+    folder, keys = ledger.folder, set(map(safe_name, speakers))
+    own = [name for name in ledger.names if any(key in name for key in keys)]
+    _remove(ledger, own, "pages of their own", outcome)
+    hashes = [key.rpartition("-")[2] for key in keys]  # the part that a link's escapes leave as it is
+    for name in ledger.names:
+        if not name.endswith("index.html") or not ledger.owns(name):
+            continue
+        page = (folder / name).read_bytes().decode()
+        if not any(own in page for own in hashes):
+            continue
+        page = _without(page, keys)
+        if any(own in page for own in hashes):  # release 0.2.0 marked nothing
+            ledger.remove([name])
+            outcome.count(folder, "overviews", 1)
+            outcome.note(f"Run capl report again to give {folder} a new overview.")
+        else:
+            ledger.write(name, page)
+            outcome.count(folder, "overviews' entries for them", 1)
+            outcome.note(f"The class's totals in {folder} still count them, until you run capl report again.")
+
+
+def _without(page: str, keys: set[str]) -> str:
+    kept, position = [], 0
+    for marked in _MARKED.finditer(page):
+        if marked.start() >= position and keys.intersection(marked[2].split()):
+            kept.append(page[position : marked.start()])
+            position = _element_end(page, marked[1], marked.start())
+    return "".join(kept) + page[position:]
+
+
+def _element_end(page: str, tag: str, start: int) -> int:
+    depth = 0
+    for found in re.compile(rf"<(/?){tag}\b[^<>]*>").finditer(page, start):
+        depth += -1 if found[1] else 1
+        if not depth:
+            return found.end()
+    return start
+
+
+def students_in_tables(ledger: Ledger) -> list[Student]:
+    """A table that the user has edited still says who is who."""
+    columns: dict[str, dict[str, str]] = {}
+    for name in _tables(ledger):
+        with suppress(OSError, csv.Error):
+            for own, _ in _rows(ledger, ledger.folder / name):
+                columns.setdefault(own.speaker, {}).update(own.columns)
+    return with_ids(Student(speaker, columns=cells) for speaker, cells in columns.items() if speaker)
+
+
+def forget_in_tables(ledger: Ledger, speakers: Collection[str], students: Sequence[Student], outcome: Outcome) -> None:
+    def is_theirs(row: Student) -> bool:
+        """The file for a course system's import has ids in place of a speaker."""
+        by_ids = row.columns and any(row.columns.items() <= own.columns.items() for own in students)
+        return row.speaker in speakers if row.speaker else bool(by_ids)
+
+    for name in filter(ledger.owns, _tables(ledger)):
+        path = ledger.folder / name
+        if count := sum(is_theirs(own) for own, _ in _rows(ledger, path)):
+            with ledger.writing(name) as file:
+                writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
+                writer.writerows(row for own, row in _rows(ledger, path) if not is_theirs(own))
+            outcome.count(ledger.folder, f"rows of {name}", count)
+            if ledger.command == "compare" or any(own.endswith(".svg") for own in ledger.names):
+                outcome.note(
+                    f"The totals in {ledger.folder} still count them, until you run capl {ledger.command} again."
+                )
+
+
+def _tables(ledger: Ledger) -> list[str]:
+    """gradebook.csv, which says whose the other gradebooks' rows are, comes after them."""
+    return sorted(name for name in ledger.names if name.endswith(".csv"))
+
+
+def _rows(ledger: Ledger, path: Path) -> Iterator[_Row]:
+    """The header is nobody's."""
+    csv.field_size_limit(2**24)
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        rows = csv.reader(file)
+        header = next(rows, [])
+        yield Student(""), header
+        # Beside its own `id`, of a recording, an export has a roster's as `corpus_id`.
+        own_columns = ("speaker",) if ledger.command == "report" else ("speaker", "id")
+        names = {at: name.removeprefix("corpus_") for at, name in enumerate(header) if name not in own_columns}
+        ids = {at: name for at, name in names.items() if _is_id(name)}
+        column = header.index("speaker") if "speaker" in header else None
+        for row in rows:
+            speaker = cell_text(row[column]) if column is not None and row[column:] else ""
+            cells = {name: cell_text(row[at]) for at, name in ids.items() if row[at:] and row[at]}
+            if cells.get(KEY_COLUMN) == speaker:
+                del cells[KEY_COLUMN]
+            yield Student(speaker, columns=cells), row
+
+
+def _is_id(header: str) -> bool:
+    return bool(EMAIL_HEADER.fullmatch(column_name(header)) or ID_HEADER.fullmatch(column_name(header)))
