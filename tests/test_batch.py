@@ -14,7 +14,7 @@ from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, ROOT, errors_of
 
 from capl import read_results
 from capl.audio.decoding import encode, load_audio
-from capl.batch import engine, stages
+from capl.batch import engine
 from capl.batch.folder import claimed
 from capl.core.frames import RATE
 from capl.core.options import Options
@@ -154,11 +154,11 @@ def test_the_gpus_path_on_the_cpu(workers, tmp_path, pipeline, native_result, le
             raise RuntimeError("CUDA error: odd. A page of advice")
         return pipeline.recognizer(recordings)
 
-    jobs = [stages.Job(recording, "") for recording in read_corpus(corpus)]
+    jobs = [engine.Job(recording, "") for recording in read_corpus(corpus)]
     with closing(Workers(workers)) as pool:
-        gone, *done, odd = engine.run_batched(stages.Settings(Options(), ""), jobs, pool, BatchedRecognizer(fussy, 600))
-    assert (gone.error.code, odd.recording.id) == ("file_missing", "odd")
-    assert str(odd.error) == "the recognizer failed on cpu (CUDA error: odd)"
+        gone, *done, odd = engine.run_batched(engine.Settings(Options(), ""), jobs, pool, BatchedRecognizer(fussy, 600))
+    assert (gone.code, odd.id) == ("file_missing", "odd")
+    assert odd.reason == "the recognizer failed on cpu (CUDA error: odd)"
     assert [outcome.id for outcome in done] == ["000", "001"]
     assert_like_assess([parse_result(o.line) for o in done], {"native": native_result, "learner": learner_result})
 

@@ -9,7 +9,7 @@ import pytest
 from conftest import LEARNER, NATIVE, NATIVE_TEXT, ROOT, write_table
 
 from capl import CaplError, read_results
-from capl.batch import stages
+from capl.batch import engine
 from capl.batch.folder import textgrid_name
 from capl.core.stored import Batch
 
@@ -98,7 +98,7 @@ def test_summaries_never_outlive_their_results(batch, course, monkeypatch):
         raise KeyboardInterrupt
 
     batch()
-    monkeypatch.setattr(stages, "assess", interrupt)
+    monkeypatch.setattr(engine, "assess", interrupt)
     assert batch("--l1", "ko").code == 130
     assert not [*(course / "out").glob("speakers.*"), *(course / "out").glob("level-model.json")]
     with pytest.raises(CaplError, match="unfinished"):

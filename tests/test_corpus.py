@@ -8,7 +8,7 @@ import pytest
 
 from capl import CaplError
 from capl.batch.intake import Spool
-from capl.corpus.readers import read_corpus, stream_corpus
+from capl.corpus.readers import Source, read_corpus, stream_corpus
 from capl.corpus.tables import read_table, write_csv
 
 CLEAN = "id,audio,text,speaker\n007,a/b.wav,NA,田中\n"
@@ -173,7 +173,7 @@ def test_a_batch_holds_no_row_of_common_voice_in_memory(tmp_path, monkeypatch):
         rows = "".join(f"c\t{number}.mp3\tA sentence of some length.\t2\n" for number in range(count))
         (tmp_path / "validated.tsv").write_text(f"client_id\tpath\tsentence\tup_votes\n{rows}")
         tracemalloc.start()
-        spool = Spool(stream_corpus(tmp_path / "validated.tsv", "utf-8", None, None), tmp_path)
+        spool = Spool(stream_corpus(Source(tmp_path / "validated.tsv")), tmp_path)
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert len(spool) == count and spool.get("7").columns == {"up_votes": "2"}

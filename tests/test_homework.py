@@ -10,11 +10,11 @@ import zlib
 import pytest
 
 from capl import CaplError
-from capl.batch.intake import Intake, Source
+from capl.batch.intake import Intake
+from capl.batch.roster import read_roster
 from capl.core.ledger import claim
-from capl.core.options import Options
 from capl.corpus import archives
-from capl.corpus.roster import read_roster
+from capl.corpus.readers import Source
 
 MOODLE_EXPORT = """First name,Last name,ID number,Institution,Email address,Quiz (Real),Quiz (Real),Course total (Real)
 Aki,Sato,s001,,aki@example.org,1,2,3
@@ -52,10 +52,10 @@ def take(tmp_path):
         if roster:
             (tmp_path / "roster.csv").write_text(roster, "utf-8")
         corpus = make_zip(tmp_path / "homework.zip", names) if names else tmp_path / "homework.zip"
-        source = Source(corpus, "Hello", roster and tmp_path / "roster.csv", assignment=assignment)
+        source = Source(corpus, encoding, "Hello", roster=roster and tmp_path / "roster.csv", assignment=assignment)
         with claim(tmp_path / "out", "batch") as ledger:
             try:
-                intake = Intake(source, Options(encoding=encoding), tmp_path / "out/scratch")
+                intake = Intake(source, (), tmp_path / "out/scratch")
                 intake.place_copies(ledger)
                 return intake
             finally:
@@ -339,6 +339,6 @@ def test_names_in_a_zip_of_japanese_windows(take, tmp_path):
 def test_names_in_a_folder_of_japanese_windows(tmp_path):
     (tmp_path / os.fsdecode("田中.wav".encode("cp932"))).touch()
     with pytest.raises(CaplError, match="--encoding cp932"):
-        Intake(Source(tmp_path, "Hello"), Options())
-    [recording] = Intake(Source(tmp_path, "Hello"), Options(encoding="cp932")).recordings
+        Intake(Source(tmp_path, text="Hello"))
+    [recording] = Intake(Source(tmp_path, "cp932", "Hello")).recordings
     assert recording.speaker == "田中" and recording.audio.is_file()

@@ -12,11 +12,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from capl.batch import engine, stages
+from capl.batch import engine
 from capl.batch.engine import SharedRecognizer
 from capl.core.emissions import Emissions
 from capl.core.errors import CaplError
 from capl.core.frames import RATE
+from capl.core.stored import StoredFailure
 from capl.core.workers import WorkerDied, Workers
 from capl.corpus.recording import Recording
 from capl.recognizer.batching import BatchedRecognizer
@@ -35,15 +36,15 @@ def test_a_dead_worker_is_replaced():
 
 
 def test_a_recording_that_kills_workers_fails_alone_and_at_once():
-    def submit(_step, _settings, chunk, _recognizer):
+    def submit(_step, _settings, chunk, in_parent):
         future, ids = Future(), [job.recording.id for job in chunk]
         future.set_exception(WorkerDied()) if "1" in ids else future.set_result(ids)
         return future
 
-    jobs = [stages.Job(Recording(str(index), Path(), "hello"), "") for index in range(500)]
-    outcomes = list(engine.run_batched(stages.Settings(None, ""), jobs, SimpleNamespace(count=1, submit=submit), None))
-    [(place, failure)] = [(place, own) for place, own in enumerate(outcomes) if isinstance(own, stages.Failure)]
-    assert failure.recording.id == "1" and "died twice" in str(failure.error) and place < 100
+    jobs = [engine.Job(Recording(str(index), Path(), "hello"), "") for index in range(500)]
+    outcomes = list(engine.run_batched(engine.Settings(None, ""), jobs, SimpleNamespace(count=1, submit=submit), None))
+    [(place, failure)] = [(place, own) for place, own in enumerate(outcomes) if isinstance(own, StoredFailure)]
+    assert failure.id == "1" and "died twice" in failure.reason and place < 100
     assert sorted(int(own) for own in outcomes if own is not failure) == [0, *range(2, 500)]
 
 

@@ -6,18 +6,23 @@ import multiprocessing
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from capl.batch import engine, stages
-from capl.batch.stages import Failure, Job, Outcome, Settings
-from capl.core.errors import CaplError, SetupError, require_extra
+from distributed import Client, KilledWorker, NannyPlugin, WorkerPlugin
+from distributed.system import MEMORY_LIMIT
+
+from capl.batch import engine
+from capl.batch.engine import Job, Outcome, Settings
+from capl.core.errors import SetupError
 from capl.core.progress import say
 from capl.core.workers import Workers
 
 _MAX_CHUNK = 512
 _TIMEOUT_SECONDS = 15
+
+_NEEDED_BYTES = 8 * 2**30  # for the models and a recording of the greatest length
 
 
 @cache
@@ -26,12 +31,12 @@ def _lasting_workers(count: int) -> Workers:
     return Workers(0 if multiprocessing.current_process().daemon else count)
 
 
-def assess_chunk(settings: Settings, jobs: list[Job], workers: int | None) -> list[Outcome]:
+def assess_chunk(settings: Settings, workers: int | None, jobs: list[Job]) -> list[Outcome]:
     """Runs on a Dask worker, whose pipeline stays loaded between chunks."""
     if engine.uses_gpu(settings):
         pool = _lasting_workers(workers or engine.default_workers(_MAX_CHUNK))
-        return list(engine.run_batched(settings, jobs, pool, stages.pipeline_for(settings).recognizer))
-    return stages.assess(settings, jobs)
+        return list(engine.run_batched(settings, jobs, pool, engine.pipeline_for(settings).recognizer))
+    return engine.assess(settings, jobs)
 
 
 def _with_absolute_paths(settings: Settings) -> Settings:
@@ -45,11 +50,6 @@ def _with_absolute_paths(settings: Settings) -> Settings:
 def run_on_cluster(
     settings: Settings, jobs: Iterable[Job], count: int, address: str, workers: int | None
 ) -> Generator[Outcome, None, None]:
-    require_extra("distributed", "cluster", "--scheduler")
-    from distributed import Client
-
-    from capl.batch.dask_memory import RoomInNanny, RoomInWorker
-
     for name in ("distributed", "distributed.client", "tornado", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # they would bury our one line in tracebacks
     try:
@@ -75,26 +75,36 @@ def run_on_cluster(
 
 
 def _run_chunks(
-    client: Any, settings: Settings, jobs: Iterator[Job], count: int, workers: int | None
+    client: Client, settings: Settings, jobs: Iterator[Job], count: int, workers: int | None
 ) -> Iterator[Outcome]:
-    from distributed import KilledWorker, as_completed
+    def slots() -> int:
+        return max(1, sum(client.nthreads().values()))
 
-    running = as_completed()
-    chunks: dict[object, list[Job]] = {}
-    while True:
-        slots = max(1, sum(client.nthreads().values()))
-        size = min(_MAX_CHUNK, max(1, count // (8 * slots)))
-        while len(chunks) < 2 * slots and (chunk := list(itertools.islice(jobs, size))):
-            future = client.submit(assess_chunk, settings, chunk, workers, pure=False)
-            chunks[future] = chunk
-            running.add(future)
-        if not chunks:
-            return
-        future = next(running)
-        chunk = chunks.pop(future)
-        try:
-            outcomes = future.result()
-        except KilledWorker:
-            error = CaplError("several workers died while assessing its chunk", "unexpected")
-            outcomes = [Failure(job.recording, error) for job in chunk]
-        yield from outcomes
+    def next_chunk() -> list[Job]:
+        return list(itertools.islice(jobs, min(_MAX_CHUNK, max(1, count // (8 * slots())))))
+
+    submit = partial(client.submit, assess_chunk, settings, workers, pure=False)
+    return engine.as_finished(submit, iter(next_chunk, []), slots, KilledWorker)
+
+
+def _make_room(manager: Any) -> None:
+    """Dask allows a worker of one thread one core's share of the memory: 1 GB on a machine with 16 cores and 16 GB.
+
+    Near that limit it pauses the worker until memory is freed, which a loaded model never is, and a nanny restarts it.
+    """
+    if manager.memory_limit:
+        manager.memory_limit = max(manager.memory_limit, min(_NEEDED_BYTES, MEMORY_LIMIT))
+
+
+class RoomInWorker(WorkerPlugin):
+    name = "capl-room-in-worker"
+
+    def setup(self, worker: Any) -> None:
+        _make_room(worker.memory_manager)
+
+
+class RoomInNanny(NannyPlugin):
+    name = "capl-room-in-nanny"
+
+    def setup(self, nanny: Any) -> None:
+        _make_room(nanny.memory_manager)

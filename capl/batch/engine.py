@@ -1,4 +1,4 @@
-"""Spreads recordings over this machine.
+"""Assesses recordings, spread over this machine.
 
 On CPUs, each core runs whole recordings in its own process, which beats threads inside one matrix product. With a
 GPU, this process only runs the recognizer. A worker decodes a chunk of recordings, sends their speech here, and aligns
@@ -6,23 +6,141 @@ them when the emissions come back. All else that it knows of them stays with it.
 """
 
 import os
+import traceback
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from queue import SimpleQueue
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
-from capl.batch import stages
-from capl.batch.stages import Failure, Job, Outcome, Settings
+from capl.alignment.reading import Prepared
 from capl.core.emissions import Emissions, Recognizer
-from capl.core.errors import CaplError
-from capl.core.workers import CAN_FORK, InParent, WorkerDied, Workers
+from capl.core.errors import CaplError, PluginError, SetupError
+from capl.core.options import Options
+from capl.core.stored import StoredFailure, stored_path
+from capl.core.stored_sites import sites_line
+from capl.core.workers import CAN_FORK, WorkerDied, Workers
+from capl.corpus.recording import Recording
+from capl.pipeline import Pipeline
+from capl.report.textgrid import to_textgrid
+
+_CALL_SECONDS = 120  # of audio, at which a worker stops decoding and calls the recognizer
+
+_loading = Lock()
+_loaded: dict[tuple[Options, str], Pipeline] = {}  # the latest one only
 
 _RECORDINGS_FOR_A_WORKER = 3 if CAN_FORK else 12  # fewer do not repay its start
 _WORKER_BYTES = 2**29
 _DIED = "its worker died twice, for lack of memory or by a crash in a plugin or a decoder; try fewer --workers"
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    fingerprint: str  # so that a worker that outlives one run reloads what has changed
+    textgrids: bool = False
+    arithmetic: str | None = None  # of a recognizer that runs in another process
+
+
+class Job(NamedTuple):
+    recording: Recording
+    fingerprint: str
+    audio_digest: str | None = None
+
+
+class Success(NamedTuple):
+    id: str
+    line: str
+    sites: str
+    textgrid: str | None
+
+
+Outcome = Success | StoredFailure
+
+
+def pipeline_for(settings: Settings, built: Pipeline | None = None, l1: str | None = None) -> Pipeline:
+    """This process's pipeline for the settings, or for another `l1`. A first call takes `built`, or builds one."""
+    key = (settings.options, settings.fingerprint)
+    with _loading:
+        if key not in _loaded:
+            _loaded.clear()
+            _loaded[key] = built or Pipeline(settings.options)
+        return _loaded[key].for_pack(l1)
+
+
+def assess(settings: Settings, jobs: Iterable[Job], recognizer: Recognizer | None = None) -> list[Outcome]:
+    """Recordings go to `recognizer` together, which suits a GPU. By default it is the pipeline's own."""
+    outcomes: list[Outcome] = []
+    ready: list[tuple[Job, Prepared]] = []
+    for job in jobs:
+        own, pipeline = job.recording, pipeline_for(settings, l1=job.recording.l1)
+        try:
+            if own.problem:
+                raise own.problem
+            ready.append((job, pipeline.prepare(own.load(), own.text, own.phones, own.role)))
+        except (Exception, SystemExit) as error:
+            outcomes.append(_failure(own, error))
+        if sum(prepared.speech.duration for _, prepared in ready) >= _CALL_SECONDS:
+            outcomes += _recognize(settings, ready, recognizer)
+            ready = []
+    return outcomes + _recognize(settings, ready, recognizer) if ready else outcomes
+
+
+def _recognize(settings: Settings, ready: list[tuple[Job, Prepared]], recognizer: Recognizer | None) -> list[Outcome]:
+    if not recognizer:
+        recognizer = own = pipeline_for(settings).recognizer
+        settings = replace(settings, arithmetic=own.arithmetic)
+    try:
+        heard = recognizer([prepared.speech.samples for _, prepared in ready])
+    except Exception as error:
+        if len(ready) == 1:
+            return [_failure(ready[0][0].recording, error)]
+    else:
+        return [_finish(settings, *item, emissions, recognizer) for item, emissions in zip(ready, heard, strict=True)]
+    # Each alone, so that only the recording at fault fails.
+    return [outcome for item in ready for outcome in _recognize(settings, [item], recognizer)]
+
+
+def _finish(settings: Settings, job: Job, prepared: Prepared, emissions: Emissions, recognizer: Recognizer) -> Outcome:
+    recording = job.recording
+    try:
+        result = replace(
+            pipeline_for(settings, l1=recording.l1).finish(prepared, emissions, settings.arithmetic, recognizer),
+            id=recording.id,
+            speaker=recording.speaker,
+            audio=stored_path(recording.audio),
+            audio_digest=job.audio_digest,
+            offset=recording.start,
+            fingerprint=job.fingerprint,
+        )
+        textgrid = to_textgrid(result) if settings.textgrids else None
+        return Success(recording.id, result.to_json(), sites_line(result), textgrid)
+    except (Exception, SystemExit) as error:
+        return _failure(recording, error)
+
+
+def _failure(recording: Recording, error: BaseException) -> StoredFailure:
+    """One odd file must not end a run of thousands of hours. Only what would fail every recording does."""
+    if isinstance(error, SetupError):
+        raise error
+    if isinstance(error, SystemExit):
+        error = PluginError(f"plugin {traceback.extract_tb(error.__traceback__)[-1].filename} failed: {error!r}")
+    elif not isinstance(error, CaplError):
+        error = CaplError(f"unexpected {error!r}", "unexpected")
+    return StoredFailure(
+        id=recording.id,
+        speaker=recording.speaker,
+        audio=stored_path(recording.audio),
+        text=recording.text,
+        reason=str(error),
+        code=error.code,
+        details=error.details,
+    )
 
 
 class SharedRecognizer:
@@ -70,32 +188,31 @@ def run_locally(settings: Settings, jobs: Iterable[Job], workers: int) -> Genera
     on_gpu = uses_gpu(settings)
     if on_gpu and not settings.options.free:
         with closing(Workers(workers)) as pool:
-            yield from run_batched(settings, jobs, pool, stages.pipeline_for(settings).recognizer)
+            yield from run_batched(settings, jobs, pool, pipeline_for(settings).recognizer)
     elif on_gpu or workers == 1:  # on a GPU, each worker would load its own transcriber
         for job in jobs:
-            yield from stages.assess(settings, [job])
+            yield from assess(settings, [job])
     else:
         if CAN_FORK:
-            pipeline = stages.pipeline_for(settings)
+            pipeline = pipeline_for(settings)
             _ = pipeline.recognizer, settings.options.free and pipeline.transcriber  # loaded once, for all of them
         else:
             settings = replace(settings, options=replace(settings.options, device="cpu"))
         with closing(Workers(workers, CAN_FORK)) as pool:
             chunks = ([job] for job in jobs)
-            yield from _as_finished(lambda chunk: pool.submit(stages.assess, settings, chunk), chunks, 2 * workers)
+            yield from as_finished(partial(pool.submit, assess, settings), chunks, lambda: workers)
 
 
 def run_batched(settings: Settings, jobs: Iterable[Job], pool: Workers, recognizer: Recognizer) -> Iterator[Outcome]:
     """`recognizer` runs in this process, and everything else in the pool."""
-    shared = InParent(SharedRecognizer(recognizer))
     settings = replace(settings, arithmetic=getattr(recognizer, "arithmetic", None))
-    limit = max(1, 2 * pool.count)
-    return _as_finished(lambda chunk: pool.submit(stages.assess, settings, chunk, shared), _chunks(jobs), limit)
+    submit = partial(pool.submit, assess, settings, in_parent=SharedRecognizer(recognizer))
+    return as_finished(submit, _chunks(jobs), lambda: pool.count)
 
 
 def uses_gpu(settings: Settings) -> bool:
     """Under "auto", a GPU can still turn out too small for the model."""
-    pipeline = stages.pipeline_for(settings)
+    pipeline = pipeline_for(settings)
     return pipeline.device_kind != "cpu" and pipeline.recognizer.device.type != "cpu"
 
 
@@ -106,15 +223,20 @@ def _chunks(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     for job in jobs:
         chunk.append(job)
         seconds += 1 + len(job.recording.text) / 12
-        if seconds >= stages.CALL_SECONDS / 2:
+        if seconds >= _CALL_SECONDS / 2:
             yield chunk
             chunk, seconds = [], 0.0
     if chunk:
         yield chunk
 
 
-def _as_finished(submit: Callable[[list[Job]], Future], chunks: Iterator[list[Job]], limit: int) -> Iterator[Outcome]:
-    """Outcomes in the order that they finish, with `limit` chunks under way."""
+def as_finished(
+    submit: Callable, chunks: Iterator[list[Job]], workers: Callable[[], int], died: type = WorkerDied
+) -> Iterator[Outcome]:
+    """Outcomes in the order that they finish, with two chunks under way for each worker that there is now.
+
+    `submit` gives a chunk's future, of our pool or of Dask. It fails with `died` if the chunk kills its workers.
+    """
     running: dict[Future, list[Job]] = {}
     finished: SimpleQueue[Future] = SimpleQueue()
 
@@ -123,16 +245,16 @@ def _as_finished(submit: Callable[[list[Job]], Future], chunks: Iterator[list[Jo
         future.add_done_callback(finished.put)
 
     while True:
-        while len(running) < limit and (chunk := next(chunks, None)):
+        while len(running) < max(1, 2 * workers()) and (chunk := next(chunks, None)):
             start(chunk)
         if not running:
             return
         future = finished.get()
         chunk = running.pop(future)
-        if not isinstance(future.exception(), WorkerDied):
+        if not isinstance(future.exception(), died):
             yield from future.result()
         elif len(chunk) == 1:
-            yield Failure(chunk[0].recording, CaplError(_DIED, "unexpected"))
+            yield _failure(chunk[0].recording, CaplError(_DIED, "unexpected"))
         else:  # each alone, so that only the recording at fault fails
             for job in chunk:
                 start([job])

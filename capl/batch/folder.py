@@ -3,14 +3,13 @@
 Its results survive a kill, a full disk or a wrong command at any moment.
 """
 
-import os
 import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from capl.core.errors import CaplError
-from capl.core.files import file_digest, replacing, safe_name
+from capl.core.files import append_durably, file_digest, replacing, safe_name
 from capl.core.ledger import Ledger, claim
 from capl.core.progress import say
 from capl.core.result import Assessment
@@ -57,7 +56,9 @@ class Journal:
         """Each step leaves every result in at least one of the two files."""
         self._results.touch()
         if self._outdated:
-            self._set_aside()
+            append_durably(self._replaced, _lines_at(self._results, self._outdated))
+            count = len(self._outdated)
+            say(f"{count} earlier results are cut short, out of date or not in this corpus; moved to {REPLACED_FILE}")
         if self._outdated or self.restored or self._has_changes:
             with replacing(self._results) as file:
                 for path, chosen in ((self._results, self.kept), (self._replaced, self.restored)):
@@ -71,7 +72,7 @@ class Journal:
     def _sort(self, path: Path, taken: Container[str]) -> dict[str, int]:
         chosen: dict[str, int] = {}
         for number, line in enumerate(raw_lines(path)):
-            if result := parse_whole(line):
+            if result := _parse_whole(line):
                 self._keys.add((result.id, result.fingerprint))
             name = str(result and result.id)
             if result and name not in taken and name not in chosen and (current := self._current(result)):
@@ -86,23 +87,12 @@ class Journal:
         current = self._current(result) or result
         return line if current == result else current.to_json().encode() + b"\n"
 
-    def _set_aside(self) -> None:
-        with self._replaced.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            if file.read() not in (b"", b"\n"):
-                file.write(b"\n")
-            file.writelines(line.rstrip(b"\n") + b"\n" for line in _lines_at(self._results, self._outdated))
-            file.flush()
-            os.fsync(file.fileno())
-        count = len(self._outdated)
-        say(f"{count} earlier results are cut short, out of date or not in this corpus; moved to {REPLACED_FILE}")
-
 
 def stored_results(path: Path) -> Iterator[Assessment]:
-    return filter(None, map(parse_whole, raw_lines(path)))
+    return filter(None, map(_parse_whole, raw_lines(path)))
 
 
-def parse_whole(line: bytes) -> Assessment | None:
+def _parse_whole(line: bytes) -> Assessment | None:
     try:
         return parse_result(line) if line.endswith(b"\n") else None
     except ValueError:

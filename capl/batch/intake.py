@@ -1,31 +1,30 @@
-"""What a batch is to assess: the corpus's recordings, with who their speakers are and which pack each one gets."""
+"""What a batch is to assess: the corpus's recordings, who their speakers are and were, and which pack each one gets."""
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from capl.batch.folder import copy_name
-from capl.batch.matching import with_roster_names
+from capl.batch.folder import copies, copy_folder, copy_name
+from capl.batch.roster import read_roster, with_roster_names
 from capl.core.errors import CaplError
-from capl.core.files import digest_if_readable, path_text
+from capl.core.files import digest_if_readable
 from capl.core.ledger import Ledger
 from capl.core.names import listed, similar_names
-from capl.core.options import Options
 from capl.core.progress import say
-from capl.core.stored import absolute
-from capl.core.students import Student
+from capl.core.stored import REPLACED_FILE, RESULTS_FILE, Batch, read_owners
+from capl.core.students import Student, identify, with_ids
 from capl.corpus.archives import unpack
 from capl.corpus.cells import is_workbook
-from capl.corpus.readers import duplicate_id, read_by_plugin, stream_corpus
+from capl.corpus.readers import Source, duplicate_id, read_by_plugin, stream_corpus
 from capl.corpus.recording import Recording
-from capl.corpus.roster import read_roster
+from capl.corrections.log import CORRECTIONS_FILE
+from capl.packs.languages import NO_L1
 
 _PLAIN_FIELDS = ("id", "text", "speaker", "start", "end", "l1", "role")
-
-NEUTRAL_PACK = "none"
 
 _GROUPS_SHOWN = 20
 
@@ -80,31 +79,15 @@ def _unpacked(packed: str) -> Recording:
     )
 
 
-@dataclass(frozen=True)
-class Source:
-    corpus: Path
-    text: str | None = None  # what every recording reads, if they share one
-    roster: Path | None = None
-    sheet: str | None = None  # of the corpus, or else of the roster
-    roster_sheet: str | None = None
-    role: str | None = None  # of the recordings that have none
-    assignment: str | None = None  # of those in a download from Teams, or a quiz's question
-
-    def paths(self) -> dict[str, str]:
-        """Stored, so that `capl forget` can name the files that still list a speaker."""
-        named = {"corpus": self.corpus, "roster": self.roster}
-        return {kind: path_text(absolute(path)) for kind, path in named.items() if path}
-
-
 class Intake:
     """A ZIP is unpacked in `scratch`, within the batch folder. Its recordings stay only if `place_copies` is called."""
 
     def __init__(
-        self, source: Source, options: Options, scratch: Path | None = None, earlier: Sequence[Student] = ()
+        self, source: Source, plugins: Sequence[Path] = (), scratch: Path | None = None, earlier: Sequence[Student] = ()
     ) -> None:
-        self.source, self._options, self._earlier = source, options, earlier
+        self.source, self._plugins, self._earlier = source, plugins, earlier
         sheet = source.roster_sheet or (None if is_workbook(source.corpus) and not scratch else source.sheet)
-        self._roster = read_roster(source.roster, options.encoding, sheet) if source.roster else []
+        self._roster = read_roster(source.roster, source.encoding, sheet) if source.roster else []
         self._languages: dict[str | None, set[str]] = {}  # of each speaker, as written
         self.students = {own.student.speaker: own.student for own in self._roster}
         self.copies: set[str] = set()  # the files in the batch folder that this corpus needs
@@ -137,10 +120,10 @@ class Intake:
             if len(set(map(self._pack_for, written))) > 1:
                 raise CaplError(f"{speaker!r} has several first languages ({listed(written)}); give each speaker one")
             if written:
-                has_pack = self._pack_for(written[0]) != NEUTRAL_PACK or written[0].lower() == NEUTRAL_PACK
+                has_pack = self._pack_for(written[0]) != NO_L1 or written[0].lower() == NO_L1
                 self.students[speaker] = replace(student, l1=written[0], has_pack=has_pack)
         if unknown := sorted({own.l1 for own in self.students.values() if own.l1 and not own.has_pack}):
-            say(f"there is no pack for {listed(unknown)}, so those speakers get the neutral one, {NEUTRAL_PACK!r}")
+            say(f"there is no pack for {listed(unknown)}, so those speakers get the neutral one, {NO_L1!r}")
         spoken = {own.l1 for own in self.students.values() if own.speaker in self._languages}
         return set(map(self._pack_for, filter(None, spoken | self._languages.get(None, set()))))
 
@@ -151,11 +134,8 @@ class Intake:
         return replace(recording, l1=self._pack_for(written)) if written else recording
 
     def _read(self, path: Path) -> Iterable[Recording]:
-        source, options = self.source, self._options
-        by_plugin = read_by_plugin(path, options.plugins) if path.exists() else ()
-        recordings = stream_corpus(
-            path, options.encoding, source.text, source.sheet, by_plugin, options.free, source.assignment
-        )
+        by_plugin = read_by_plugin(path, self._plugins) if path.exists() else ()
+        recordings = stream_corpus(replace(self.source, corpus=path), by_plugin)
         return with_roster_names(list(recordings), self._roster, self._earlier) if self._roster else recordings
 
     def _noting_speakers(self, recordings: Iterable[Recording]) -> Iterator[Recording]:
@@ -182,7 +162,7 @@ class Intake:
             return replace(own, audio=archive / own.audio.relative_to(scratch), problem=problem)
 
         try:
-            recordings = list(map(kept, list(self._read(unpack(archive, scratch, self._options.encoding)))))
+            recordings = list(map(kept, list(self._read(unpack(archive, scratch, self.source.encoding)))))
         except CaplError as error:
             raise in_users_terms(error) from error
         self.copies = set(copies.values())
@@ -199,3 +179,70 @@ def _point_out_similar_names(names: Iterable[str | None]) -> None:
         )
     if len(groups) > _GROUPS_SHOWN:
         say(f"{len(groups) - _GROUPS_SHOWN} more groups of names are as alike")
+
+
+def students_to_list(ledger: Ledger, intake: Intake) -> list[Student]:
+    """The lines of students.jsonl, so that nothing stays behind under a name that nobody has now.
+
+    Call it while the earlier run's results still stand.
+    """
+    unlisted = (Student(name) for name in intake.speakers if name not in intake.students)
+    now = {own.speaker: own for own in with_ids([*intake.students.values(), *unlisted])}
+    gone, new = [], set(now)
+    for person in identify([Batch(ledger.folder).everyone(), list(now.values())]):
+        earlier, present = ([own for number, own in person.entries if number == side] for side in (0, 1))
+        if earlier and present:
+            new.discard(present[0].speaker)
+            now[present[0].speaker] = _inheriting(present[0], earlier)
+        else:
+            gone += earlier
+    heirs = _heirs(ledger, intake, {own.speaker for own in gone if not own.left}, new) if gone else {}
+    left = []
+    for student in gone:
+        heir, is_same_file = heirs.get(student.speaker, ("", False))
+        if heir and not student.left and (not student.ids or not now[heir].ids or (is_same_file and heir in new)):
+            now[heir] = _inheriting(now[heir], [student])
+        else:
+            left.append(replace(student, on_roster=False, left=True))
+    known = [own for own in now.values() if own.speaker in intake.students or own.ids or own.former]
+    return known + _with_work_in(ledger, left) if left else known
+
+
+def _inheriting(student: Student, earlier: Iterable[Student]) -> Student:
+    for own in earlier:
+        student = replace(student, ids=student.ids or own.ids)
+        names = dict.fromkeys((*student.former, *own.former, own.speaker, *own.ids.values()))
+        current = (student.speaker, *student.ids.values())
+        student = replace(student, former=tuple(name for name in names if name not in current))
+    return student
+
+
+def _heirs(ledger: Ledger, intake: Intake, gone: set[str], new: set[str]) -> dict[str, tuple[str, bool]]:
+    """Who has each one's recordings now, if one student does, and whether they have the same ids too.
+
+    Under another id only a newcomer counts: one who was there before handed in a copy.
+    """
+    of_newcomers = defaultdict(set)
+    for recording in intake.recordings:
+        if recording.speaker in new:
+            of_newcomers[intake.digest(recording)].add((recording.speaker, False))
+    heirs = defaultdict(set)
+    for line in read_owners(ledger.folder / RESULTS_FILE):
+        if line.speaker in gone:
+            same = intake.recordings.get(str(line.id))
+            if same and same.speaker and line.audio_digest in (None, intake.digest(same)):
+                heirs[line.speaker].add((same.speaker, True))
+            elif line.audio_digest:
+                heirs[line.speaker] |= of_newcomers[line.audio_digest]
+    return {name: max(found) for name, found in heirs.items() if len(dict(found)) == 1}
+
+
+def _with_work_in(ledger: Ledger, students: Iterable[Student]) -> list[Student]:
+    files = (RESULTS_FILE, REPLACED_FILE, CORRECTIONS_FILE)
+    stored = {line.speaker for name in files for line in read_owners(ledger.folder / name)}
+    folders = {"/".join(name.split("/")[:2]) + "/" for name in copies(ledger)}
+    return [
+        own
+        for own in students
+        if any(name in stored or copy_folder(name) in folders for name in (own.speaker, *own.former))
+    ]

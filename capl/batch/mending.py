@@ -3,10 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from capl.batch import stages
+from capl.batch.engine import Job, Settings, Success, assess, pipeline_for
 from capl.batch.folder import REPLACED_FILE, Journal, claimed, stored_results
 from capl.batch.run import append_success
-from capl.batch.stages import Failure, Job, Settings
 from capl.core.errors import CaplError
 from capl.core.files import digest
 from capl.core.options import Options
@@ -43,13 +42,13 @@ def _first_result(folder: Path, result: Assessment) -> Assessment:
     return same[0]
 
 
-def _assessed(options: Options, result: Assessment, audio: Path, text: str) -> stages.Success:
+def _assessed(options: Options, result: Assessment, audio: Path, text: str) -> Success:
     settings = Settings(replace(options, l1=result.l1, accent=result.accent, free=True), "")
-    if stages.pipeline_for(settings).models != result.models:
+    if pipeline_for(settings).models != result.models:
         raise CaplError("the batch was assessed with other models; give capl review the options that capl batch had")
     end = result.offset + result.duration
     recording = Recording(str(result.id), audio, text, result.speaker, result.offset, end)
-    (outcome,) = stages.assess(settings, [Job(recording, _fingerprint(result, text), result.audio_digest)])
-    if isinstance(outcome, Failure):
-        raise outcome.error
+    (outcome,) = assess(settings, [Job(recording, _fingerprint(result, text), result.audio_digest)])
+    if not isinstance(outcome, Success):
+        raise CaplError(outcome.reason, outcome.code, **outcome.details)
     return outcome

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from capl import __version__
-from capl.cli import assess, bench, export, homework, plugins, serve, texts, train
+from capl.cli import batches, bench, plugins, serve, texts, train
 from capl.cli.common import group
 from capl.core import progress
 from capl.core.errors import CaplError, install_advice
@@ -17,13 +17,13 @@ _EXTRAS["pocketsphinx"] = "bench"
 
 app = group("Diagnose English pronunciation: errors, intelligibility, and what to practise first.")
 for command in (
-    assess.assess,
-    homework.batch,
-    homework.report,
-    homework.review,
-    export.export,
-    export.compare,
-    homework.forget,
+    texts.assess,
+    batches.batch,
+    batches.report,
+    batches.review,
+    batches.export,
+    batches.compare,
+    batches.forget,
     texts.script,
     texts.say,
     texts.passage,

@@ -19,6 +19,8 @@ from capl.core.options import Options, accent_code
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from capl.packs.hooks import Plugins
+
 MAX_TEXT_BYTES = 2_000_000
 
 L1 = Annotated[
@@ -76,6 +78,7 @@ _OF_OPTIONS = {
     "accent": Accent,
     "plugins": PluginFiles,
     "model": Model,
+    "free": Free,
     "transcriber": Transcriber,
     "device": Device,
     "levels": Levels,
@@ -83,6 +86,7 @@ _OF_OPTIONS = {
     "lexicon": Lexicon,
     "encoding": Encoding,
 }
+EVERY_OPTION = tuple(_OF_OPTIONS)
 
 
 def takes(*fields: str) -> Callable[[Command], Command]:
@@ -97,7 +101,7 @@ def takes(*fields: str) -> Callable[[Command], Command]:
 
         _, *parameters = inspect.signature(command).parameters.values()
         for name in fields:
-            kind, default = inspect.Parameter.KEYWORD_ONLY, getattr(Options, name) or None
+            kind, default = inspect.Parameter.KEYWORD_ONLY, None if name == "plugins" else getattr(Options, name)
             parameters.append(inspect.Parameter(name, kind, default=default, annotation=_OF_OPTIONS[name]))
         vars(run)["__signature__"] = inspect.Signature(parameters)  # which typer reads
         return run
@@ -115,6 +119,12 @@ def start_quickly() -> None:
     """Importing torch and numba makes a million lasting objects. Spare them the collector's passes, also at exit."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+
+
+def load_plugins(files: Iterable[Path] | None) -> "Plugins":
+    from capl.packs.hooks import Plugins
+
+    return Plugins(files or ())
 
 
 def given_text(text: str | None, file: Path | None, encoding: str) -> str:

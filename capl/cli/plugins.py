@@ -1,5 +1,6 @@
 """`capl plugins`: list, check and draft packs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,18 +10,16 @@ from capl.cli import common as opt
 from capl.cli.bench import show
 from capl.cli.common import emit, group, show_table
 from capl.core.errors import CaplError
-from capl.core.options import DEFAULT_ACCENT, Options
+from capl.core.options import Options
 
 app = group("List the packs, accents and other plugins, check a pack, or draft one.", needs_command=False)
 
 
 @app.callback(invoke_without_command=True)
 def list_plugins(context: typer.Context, plugin: opt.PluginFiles = None) -> None:
-    from capl.packs.hooks import Plugins
-
     if context.invoked_subcommand:
         return
-    plugins = Plugins(plugin or ())
+    plugins = opt.load_plugins(plugin)
     for l1, pack in plugins.packs.items():
         rows = [(error.type, error.title, plugins.origins[f"error {error.type}"]) for error in pack.errors]
         show_table(f"{l1}: {pack.name}, from {plugins.origins[f'pack {l1}']}", ("Error", "Title", "From"), rows)
@@ -37,30 +36,27 @@ def list_plugins(context: typer.Context, plugin: opt.PluginFiles = None) -> None
 
 
 @app.command()
+@opt.takes("accent", "model", "device", "encoding")
 def check(
+    options: Options,
     pack: Annotated[str, typer.Argument(help="A pack's file, or the code of an installed one.")],
     native: Annotated[
         Path | None, typer.Option(metavar="CORPUS", help="Native speech, to measure false alarms and recall.")
     ] = None,
     per_type: Annotated[int, typer.Option(min=1, help="Swapped prompts for each error.")] = 50,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    model: opt.Model = None,
-    device: opt.Device = "auto",
-    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Validate a pack, show what each rule does, and warn of likely mistakes."""
     from capl.packs.check import check_pack
-    from capl.packs.hooks import Plugins
 
     files = (Path(pack),) if Path(pack).suffix or Path(pack).is_file() else ()
-    plugins = Plugins(files)
+    plugins = opt.load_plugins(files)
     own = [
         l1 for l1, p in plugins.packs.items() for e in p.errors if plugins.origins[f"error {e.type}"] == str(Path(pack))
     ]
     if files and not own:
         raise CaplError(f"{pack} defines no errors")
     l1 = ",".join(own) if files else pack
-    checks = check_pack(plugins.pack(l1), plugins.accent(accent))
+    checks = check_pack(plugins.pack(l1), plugins.accent(options.accent))
     for rule in checks:
         lines = [
             f"{rule.type}: {rule.rule}",
@@ -71,7 +67,7 @@ def check(
     if native:
         from capl.lab.bench.sources import Sources, measure_detection
 
-        options = Options(l1, files, model, device, encoding=encoding, accent=accent)
+        options = replace(options, l1=l1, plugins=files)
         show(measure_detection(Sources(native=native, swapped=native, per_type=per_type), options)[0])
 
 

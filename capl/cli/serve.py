@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +11,12 @@ import typer
 
 from capl.cli import common as opt
 from capl.core.errors import CaplError
-from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options
+from capl.core.options import Options
 
 
+@opt.takes(*(name for name in opt.EVERY_OPTION if name != "free"))
 def serve(
+    options: Options,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[
@@ -35,16 +38,6 @@ def serve(
     free: Annotated[
         bool, typer.Option("--free", help="Take a request with no text for free speech, and load Whisper at the start.")
     ] = False,
-    l1: opt.L1 = DEFAULT_L1,
-    accent: opt.Accent = DEFAULT_ACCENT,
-    plugin: opt.PluginFiles = None,
-    model: opt.Model = None,
-    transcriber: opt.Transcriber = DEFAULT_TRANSCRIBER,
-    device: opt.Device = "auto",
-    levels: opt.Levels = None,
-    words_model: opt.WordsModel = None,
-    lexicon: opt.Lexicon = None,
-    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Serve the practice page and a JSON API. If CAPL_API_KEY is set, requests must send it as a bearer token."""
     import socket
@@ -57,9 +50,7 @@ def serve(
 
     if key and not certificate:
         raise CaplError("--key needs --certificate")
-    options = Options(
-        l1, tuple(plugin or ()), model, device, levels, words_model, lexicon, encoding, accent, free, transcriber
-    )
+    options = replace(options, free=free)
     hosts, api_key = [host, *(allow_host or ())], _api_key()
     app = create_app(Pipeline(options), hosts, lang, allow_origin or (), api_key, workers or 0, warm=True)
     with closing(app.state.runner.workers):

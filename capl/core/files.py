@@ -108,6 +108,17 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def append_durably(path: Path, lines: Iterable[bytes]) -> None:
+    """They are on the disk when this returns, and start on a new line even if a kill cut the last one short."""
+    with path.open("a+b") as file:
+        file.seek(max(0, file.tell() - 1))
+        if file.read() not in (b"", b"\n"):
+            file.write(b"\n")
+        file.writelines(line.rstrip(b"\n") + b"\n" for line in lines)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def partial_path(folder: Path) -> Path:
     return folder / PARTIAL_FILES.replace("*", secrets.token_hex(8))
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from capl.core.errors import CaplError, Code
-from capl.core.files import digest_if_readable, safe_name, text_path, write_atomically
+from capl.core.files import digest_if_readable, path_text, safe_name, text_path, write_atomically
 from capl.core.result import Assessment
 from capl.core.students import Person, Student, identify, with_ids
 from capl.core.summary import SCHEMA
@@ -136,9 +136,9 @@ class Batch:
             (path for path in self.places(result.audio) if digest_if_readable(path) == result.audio_digest), None
         )
 
-    def places(self, stored_path: str) -> list[Path]:
+    def places(self, stored: str) -> list[Path]:
         """Where a file may be now, the likelier place first."""
-        return list(dict.fromkeys((self._moved_along(stored_path), text_path(stored_path))))
+        return list(dict.fromkeys((self._moved_along(stored), text_path(stored))))
 
     def _predates_results(self, audio: Path) -> bool:
         try:
@@ -201,6 +201,10 @@ def level_model_name(l1: str, default_l1: str) -> str:
 def absolute(path: Path) -> Path:
     """A link keeps the name that the user gave it."""
     return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def stored_path(path: Path) -> str:
+    return path_text(absolute(path))
 
 
 def parse_result(line: str | bytes) -> Assessment:

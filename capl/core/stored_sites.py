@@ -11,7 +11,7 @@ from pathlib import Path
 
 from capl.core.files import replacing
 from capl.core.result import Assessment, SiteResult
-from capl.core.stored import Batch, raw_lines
+from capl.core.stored import Batch, parse_owner, raw_lines
 
 SITES_FILE = "sites.jsonl"
 
@@ -70,14 +70,6 @@ def _whole_lines(path: Path) -> Iterator[tuple[Key, int, bytes]]:
     """Each line with its key and its offset. One that a kill or a full disk cut short is passed over."""
     offset = 0
     for line in raw_lines(path):
-        if key := _key(line):
-            yield key, offset, line
+        if line.endswith(b"\n") and (owner := parse_owner(line)):
+            yield (owner.id, owner.fingerprint), offset, line
         offset += len(line)
-
-
-def _key(line: bytes) -> Key | None:
-    try:
-        stored = json.loads(line)
-        return (stored["id"], stored["fingerprint"]) if line.endswith(b"\n") else None
-    except (ValueError, KeyError, TypeError):
-        return None

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from functools import partial
 from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, NamedTuple
@@ -31,18 +30,10 @@ class WorkerDied(Exception):
     """Two workers in a row died in the same call."""
 
 
-class InParent(NamedTuple):
-    """An argument for a worker: a function of one argument that runs back in this process, as on its GPU."""
-
-    function: Any
-
-    def __call__(self, argument: Any) -> Any:
-        return self.function(argument)
-
-
 class _Call(NamedTuple):
     function: Callable[..., Any]
     arguments: tuple
+    in_parent: Callable | None
     future: Future
     is_retry: bool = False
 
@@ -67,12 +58,13 @@ class Workers:
         for place in range(count):
             threading.Thread(target=self._feed, args=(place,), daemon=True).start()
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+    def submit(self, function: Callable[..., Any], *arguments: Any, in_parent: Callable | None = None) -> Future:
+        """`in_parent` becomes the last argument. The worker's calls of it run back in this process, as on its GPU."""
         future: Future = Future()
         if self.count:
-            self._calls.put(_Call(function, arguments, future))
+            self._calls.put(_Call(function, arguments, in_parent, future))
         else:
-            future.set_result(function(*arguments))
+            future.set_result(function(*arguments, in_parent) if in_parent else function(*arguments))
         return future
 
     def close(self) -> None:
@@ -99,7 +91,7 @@ class Workers:
         """Until it dies. One that dies as it starts still takes a call, so that no caller waits for ever."""
         if self._start:
             with suppress(Exception):  # the first call meets the same fault, and has a caller to tell
-                worker.call(self._start, ())
+                worker.call(self._start, (), None)
         while not self._closed:
             with suppress(Empty):
                 if not self._run(worker, self._calls.get(timeout=_CHECK_SECONDS)):
@@ -113,7 +105,7 @@ class Workers:
             self._calls.put(call)
             return False
         try:
-            call.future.set_result(worker.call(call.function, call.arguments))
+            call.future.set_result(worker.call(call.function, call.arguments, call.in_parent))
         except WorkerDied as death:
             if call.is_retry or self._closed:
                 call.future.set_exception(death)
@@ -135,13 +127,10 @@ class _Worker:
         far_end.close()
         self.has_answered = False
 
-    def call(self, function: Callable[..., Any], arguments: tuple) -> Any:
-        here = {index: own for index, own in enumerate(arguments) if isinstance(own, InParent)}
-        sent = [InParent(index) if index in here else own for index, own in enumerate(arguments)]
-        kind, value = self._exchange((function, sent))
-        while kind == "calls":
-            index, argument = value
-            kind, value = self._exchange(_outcome(here[index].function, argument))
+    def call(self, function: Callable[..., Any], arguments: tuple, in_parent: Callable | None) -> Any:
+        kind, value = self._exchange((function, arguments, bool(in_parent)))
+        while in_parent and kind == "calls":
+            kind, value = self._exchange(_outcome(in_parent, value))
         self.has_answered = True
         return _unwrap((kind, value))
 
@@ -205,15 +194,14 @@ def _serve(connection: Connection, is_forked: bool) -> None:
     if is_forked and (torch := sys.modules.get("torch")):
         torch.set_num_threads(1)
 
-    def call_parent(index: int, argument: Any) -> Any:
-        connection.send(("calls", (index, argument)))
+    def call_parent(argument: Any) -> Any:
+        connection.send(("calls", argument))
         return _unwrap(connection.recv())
 
     with suppress(EOFError, ConnectionError):
         while True:
-            function, sent = connection.recv()
-            arguments = [partial(call_parent, own.function) if isinstance(own, InParent) else own for own in sent]
-            connection.send(_outcome(function, *arguments))
+            function, arguments, calls_parent = connection.recv()
+            connection.send(_outcome(function, *arguments, *([call_parent] if calls_parent else [])))
 
 
 def _end_with_parent() -> None:

@@ -12,7 +12,7 @@ from pathlib import Path, PurePath
 
 from capl.core.errors import CaplError
 from capl.corpus.layouts.files import decoded_name, is_visible, unreadable_name
-from capl.corpus.layouts.submissions import TEAMS_FOLDERS, read_submissions
+from capl.corpus.layouts.folders import TEAMS_FOLDERS, read_submissions
 
 # Far above a term of a large class, and far below what a hostile or broken archive claims.
 MAX_MEMBERS = 20_000

@@ -5,7 +5,6 @@ Lines are only ever added, so a kill loses at most the one being written.
 
 import itertools
 import json
-import os
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import replace
@@ -17,7 +16,7 @@ from pydantic import TypeAdapter
 
 from capl.analysis.takes import counted_words
 from capl.core.errors import CaplError
-from capl.core.files import digest_if_readable, write_atomically
+from capl.core.files import append_durably, digest_if_readable, write_atomically
 from capl.core.names import name_key, name_words, tagged
 from capl.core.progress import say
 from capl.core.result import Assessment
@@ -109,12 +108,8 @@ def _lock(folder: Path) -> FileLock:
 def append_entry(folder: Path, entry: Entry) -> None:
     """It is on the disk when this returns."""
     entry = replace(entry, speaker_key=entry.speaker_key or owners_in(folder).key_of(entry.speaker))
-    with _lock(folder), (folder / CORRECTIONS_FILE).open("a+b") as file:
-        file.seek(max(0, file.tell() - 1))
-        after_a_cut_line = b"" if file.read() in (b"", b"\n") else b"\n"
-        file.write(after_a_cut_line + _adapter().dump_json(entry) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
+    with _lock(folder):
+        append_durably(folder / CORRECTIONS_FILE, [_adapter().dump_json(entry)])
 
 
 def read_entries(folder: Path) -> list[Entry]:
