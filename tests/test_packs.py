@@ -154,7 +154,7 @@ def test_a_class_list_names_a_language_in_many_ways(code, languages, plugins):
 
 def test_every_pack_words_stress_and_other(plugins):
     french, japanese = load_pack(FRENCH), plugins.pack("ja")
-    assert french.types[-2:] == ("stress", "other") and "stress" not in french.sound_types
+    assert french.types[-2:] == ("stress", "other")
     for name in ("stress", "other"):
         assert all(french.wording(name).values()) and japanese.wording(name) == french.wording(name)
         assert not any(text.isascii() for text in japanese.wording(name, "ja").values())

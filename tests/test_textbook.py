@@ -104,7 +104,7 @@ def test_english_words_keep_their_sounds_under_a_packs_name_rules():
     [
         ({"pattern": "(", "sounds": {}}, "not a regular expression"),
         ({"pattern": "a+", "sounds": {"a": "AA|QQ"}}, "unknown phone 'QQ'"),
-        ({"pattern": "a+"}, "names.sounds"),
+        ({"pattern": "a+"}, "'sounds' is missing"),
         ({"patern": "a+"}, "'pattern'"),
     ],
 )

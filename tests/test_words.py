@@ -17,7 +17,7 @@ from capl.analysis.words.model import WordModel
 from capl.corpus.listeners import read_listeners
 from capl.packs.extensions import Utterance, UtteranceWord, extract_features, text_utterance
 from capl.text.words import read_words
-from capl_features.phonetic import dtw_distance
+from capl_features.paper import dtw_distance
 
 
 def test_text_features(plugins, dictionary):

@@ -52,8 +52,7 @@ def check_pack(pack: Pack, accent: Accent | None = None) -> list[RuleCheck]:
 
 def _trials(error: ErrorType) -> Iterator[_Trial]:
     for rule in error.rules:
-        in_word = rule.target if rule.reads_neighbours else (*rule.left, *rule.target, *rule.right)
-        needs = tuple(frozenset(segment[0] for segment in term) for term in in_word if not isinstance(term, str))
+        needs = tuple(frozenset(own[0] for own in term) for position, term in rule.conditions.items() if position % 2)
         yield _Trial(rule.text, partial(_in_fitting_context, rule), not rule.reads_neighbours, needs, _crossed(rule))
     if error.find:
         yield _Trial("(Python)", partial(error_variants, error))
@@ -69,7 +68,7 @@ def _crossed(rule: Rule) -> tuple[str, ...]:
 
 
 def _in_fitting_context(rule: Rule, word: Pronunciation) -> list[Variant]:
-    return rule.apply(as_packs_know_it(word), *rule.fitting_neighbours)
+    return rule.apply(as_packs_know_it(word), *(min(term) if term else None for term in rule.neighbours))
 
 
 def _check(

@@ -2,20 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import JsonValue
 
 import capl
 from capl.audio.contours import Contours, measure_contours
-from capl.core.errors import CaplError, PluginError
 from capl.core.result import Assessment, Features, WordResult
+from capl.packs.pack import blaming
 from capl.packs.sites import Form
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import Word
@@ -72,9 +72,8 @@ class FeatureExtractor:
 def text_utterance(words: Sequence[Word], forms: Sequence[Sequence[Form]] | None = None) -> Utterance:
     """`forms` are those of each word's usual reading under a pack."""
     pairs = zip(words, forms or [()] * len(words), strict=True)
-    return Utterance(
-        tuple(UtteranceWord(word.text, word.sentence, word.usual, forms=tuple(own)) for word, own in pairs)
-    )
+    own = (UtteranceWord(word.text, word.sentence, word.usual, forms=tuple(forms)) for word, forms in pairs)
+    return Utterance(tuple(own))
 
 
 def _value(value: object) -> float | str | None:
@@ -85,31 +84,24 @@ def _value(value: object) -> float | str | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _narrowed(utterance: Utterance, extractor: FeatureExtractor, read: Collection[str] | None) -> Utterance:
-    if read is None or extractor.in_results:
-        return utterance
-    prefix = f"{extractor.name}."
-    return replace(utterance, wanted={name.removeprefix(prefix) for name in read if name.startswith(prefix)})
-
-
 def extract_features(
     utterance: Utterance, extractors: Iterable[FeatureExtractor], read: Collection[str] | None = None
 ) -> list[Features]:
     """For each word, its features under the names "<extractor>.<feature>".
 
-    `read` names the features that a model reads. Others may then be missing, unless results list them.
+    `read` names the features that a model reads. Others are then missing, unless results list them.
     """
     features: list[Features] = [{} for _ in utterance.words]
     for extractor in extractors:
-        try:
-            rows: Sequence[Mapping] = list(extractor.extract(_narrowed(utterance, extractor, read)))
+        prefix, wanted = f"{extractor.name}.", None
+        if read is not None and not extractor.in_results:
+            wanted = {name.removeprefix(prefix) for name in read if name.startswith(prefix)}
+        with blaming(extractor.extract, f"feature extractor {extractor.name}"):
+            rows = list(extractor.extract(utterance if wanted is None else replace(utterance, wanted=wanted)))
             if len(rows) != len(features):
                 raise ValueError(f"it returned {len(rows)} rows for {len(features)} words")
             for own, row in zip(features, rows, strict=True):
-                own.update({f"{extractor.name}.{name}": _value(value) for name, value in row.items()})
-        except (Exception, SystemExit) as error:
-            plugin = getattr(extractor.extract, "__module__", "")
-            raise PluginError(f"plugin {plugin}: feature extractor {extractor.name} failed: {error!r}") from error
+                own.update({f"{prefix}{name}": _value(row[name]) for name in row if wanted is None or name in wanted})
     return features
 
 
@@ -121,8 +113,10 @@ class Analyser:
     analyse: Callable[["capl.AlignedReading", Assessment], Mapping[str, object]]
 
     def fields(self, reading: "capl.AlignedReading", result: Assessment) -> dict[str, JsonValue]:
-        with _blaming(self.analyse, f"analysis {self.name}"):
-            return _json_object(self.analyse(reading, result))
+        with blaming(self.analyse, f"analysis {self.name}"):
+            if not isinstance(fields := self.analyse(reading, result), Mapping):
+                raise TypeError(f"it returned {type(fields).__name__}, not a mapping of fields")
+            return _as_json(fields)
 
 
 @dataclass(frozen=True)
@@ -133,7 +127,7 @@ class CorpusLayout:
     read: Callable[[Path], Iterable["capl.Recording"] | None]
 
     def recordings(self, path: Path) -> list["capl.Recording"]:
-        with _blaming(self.read, f"corpus layout {self.name}"):
+        with blaming(self.read, f"corpus layout {self.name}"):
             recordings = list(self.read(path) or ())
             for recording in recordings:
                 if not isinstance(recording, capl.Recording):
@@ -150,37 +144,20 @@ class OutputFormat:
     write: Callable[[Assessment], str | bytes]
 
     def render(self, result: Assessment) -> str | bytes:
-        with _blaming(self.write, f"output format {self.name}"):
+        with blaming(self.write, f"output format {self.name}"):
             if not isinstance(content := self.write(result), str | bytes):
                 raise TypeError(f"it returned {type(content).__name__}, not text or bytes")
             return content
 
 
-@contextmanager
-def _blaming(function: Callable, what: str) -> Iterator[None]:
-    """A plugin's own CaplError is a message about the user's input, and passes unchanged."""
-    try:
-        yield
-    except CaplError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise PluginError(f"plugin {getattr(function, '__module__', '')}: {what} failed: {error!r}") from error
-
-
-def _json_object(fields: Mapping[str, object]) -> dict[str, JsonValue]:
-    if not isinstance(fields, Mapping):
-        raise TypeError(f"it returned {type(fields).__name__}, not a mapping of fields")
-    return {str(name): _json_value(value) for name, value in fields.items()}
-
-
-def _json_value(value: object) -> JsonValue:
+def _as_json(value: object) -> Any:
     """As it reads back from a stored result. JSON has no NaN, so that is null."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
-        return _json_object(value)
+        return {str(name): _as_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_json_value(item) for item in value]
+        return [_as_json(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if value is None or isinstance(value, str | int | float):

@@ -1,14 +1,14 @@
-"""The plugin hooks, and the registry of what one pipeline's plugins provide."""
+"""The registry of what one pipeline's plugins provide. docs/plugins.md describes each hook."""
 
 import importlib.util
 import re
 import sys
-import tomllib
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import entry_points
+from itertools import product
 from pathlib import Path
 from types import ModuleType
 
@@ -16,16 +16,17 @@ import pluggy
 
 from capl.core.azure import azure_text
 from capl.core.errors import CaplError, PluginError, did_you_mean
-from capl.core.files import digest, file_digest, read_text
+from capl.core.files import digest, file_digest
 from capl.core.options import DEFAULT_ACCENT, accent_code
 from capl.packs.extensions import Analyser, CorpusLayout, FeatureExtractor, OutputFormat
 from capl.packs.languages import NO_L1, language_code, neutral_pack
 from capl.packs.native import check_native_rules
 from capl.packs.pack import ErrorType, Pack, load_pack
 from capl.text.accents import Accent, built_in_accents, load_accent
+from capl.text.user_files import read_toml
 
 hookimpl = pluggy.HookimplMarker("capl")
-_hookspec = pluggy.HookspecMarker("capl")
+Hooks = dict[str, Callable]  # what one plugin implements, by name
 
 BUILT_IN_FORMATS = ("text", "json", "html", "textgrid")
 
@@ -34,53 +35,11 @@ _NAME = re.compile(r"[a-z][a-z0-9_-]*")  # fit for an option's value, a column a
 _SUFFIX = re.compile(r"(\.\w+)+")
 
 
-class _Hooks:
-    @_hookspec
-    def register_packs(self, register: Callable[[Pack], None]) -> None:
-        """Register whole L1 packs."""
-
-    @_hookspec
-    def register_error_types(self, register: Callable[[ErrorType], None]) -> None:
-        """Add error types to a pack, which is created if no plugin provides it."""
-
-    @_hookspec
-    def register_accents(self, register: Callable[[Accent], None]) -> None:
-        """Register reference accents."""
-
-    @_hookspec
-    def register_feature_extractors(self, register: Callable[[FeatureExtractor], None]) -> None:
-        """Register extractors of word features."""
-
-    @_hookspec
-    def register_analyses(self, register: Callable[[Analyser], None]) -> None:
-        """Register analyses that add their own fields to each result."""
-
-    @_hookspec
-    def register_corpus_layouts(self, register: Callable[[CorpusLayout], None]) -> None:
-        """Register readers of corpora."""
-
-    @_hookspec
-    def register_output_formats(self, register: Callable[[OutputFormat], None]) -> None:
-        """Register values for --format."""
-
-
-class _TomlPlugin:
-    def __init__(self, path: Path) -> None:
-        self._item = load_plugin_file(path)
-
-    @hookimpl
-    def register_packs(self, register: Callable[[Pack], None]) -> None:
-        if isinstance(self._item, Pack):
-            register(self._item)
-
-    @hookimpl
-    def register_accents(self, register: Callable[[Accent], None]) -> None:
-        if isinstance(self._item, Accent):
-            register(self._item)
-
-
 class Plugins:
-    """The installed plugins, then `files`. A file's pack or accent replaces an installed one of the same code."""
+    """The installed plugins, then `files`. A file's pack or accent replaces an installed one of the same code.
+
+    An installed package that has no hook provides its pack.toml.
+    """
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         self.packs: dict[str, Pack] = {}
@@ -94,28 +53,25 @@ class Plugins:
         self.origins |= {f"accent {code}": _BUILT_IN for code in self.accents}
         self._add_pack(neutral_pack(), _BUILT_IN)
         self._add_format(OutputFormat("azure", ".json", azure_text), _BUILT_IN)
-        manager = pluggy.PluginManager("capl")
-        manager.add_hookspecs(_Hooks)
-        for entry in sorted(entry_points(group="capl"), key=lambda entry: entry.value):
-            self._load(manager, entry.value, entry.load)
-        for path in dict.fromkeys(map(Path, files)):
-            self._load(manager, str(path), lambda path=path: _file_plugin(path), path)  # type: ignore[misc]
-        for hook, add in (
-            (manager.hook.register_accents, self._add_accent),
-            (manager.hook.register_packs, self._add_pack),
-            (manager.hook.register_error_types, self._add_error),
-            (manager.hook.register_feature_extractors, self._add_extractor),
-            (manager.hook.register_analyses, partial(self._add_named, "analysis", self.analysers)),
-            (manager.hook.register_corpus_layouts, partial(self._add_named, "layout", self.layouts)),
-            (manager.hook.register_output_formats, self._add_format),
-        ):
-            # Called one by one, in the order of loading, so that each item and each failure has a known origin.
-            for implementation in hook.get_hookimpls():
-                origin = implementation.plugin_name
-                items: list = []
-                _guarded(origin, implementation.function, items.append)
-                for item in items:
-                    _guarded(origin, add, item, origin)
+        adders: dict[str, Callable] = {
+            "register_accents": self._add_accent,
+            "register_packs": self._add_pack,
+            "register_error_types": self._add_error,  # to a pack, which is created if no plugin provides it
+            "register_feature_extractors": self._add_extractor,
+            "register_analyses": partial(self._add_named, "analysis", self.analysers),
+            "register_corpus_layouts": partial(self._add_named, "layout", self.layouts),
+            "register_output_formats": self._add_format,
+        }
+        plugins = dict(self._load(files))
+        for origin, hooks in plugins.items():
+            if not hooks:
+                raise PluginError(f"plugin {origin} has no function marked with @capl.hookimpl")
+            for name in hooks.keys() - adders.keys():
+                raise PluginError(f"plugin {origin} has the unknown hook {name!r}; {did_you_mean(name, adders)}")
+        for (name, add), (origin, hooks) in product(adders.items(), plugins.items()):
+            if name in hooks:
+                with _guarded(origin):
+                    hooks[name](partial(add, origin=origin))
         self.packs[NO_L1] = self.packs.pop(NO_L1)  # last in every list
 
     def pack(self, l1: str, accent: str = DEFAULT_ACCENT) -> Pack:
@@ -170,15 +126,17 @@ class Plugins:
         """Changes whenever a plugin's code or rules do."""
         return digest(sorted(file_digest(path) for paths in self._sources.values() for path in paths))
 
-    def _load(
-        self, manager: pluggy.PluginManager, origin: str, load: Callable[[], object], path: Path | None = None
-    ) -> None:
-        plugin = _guarded(origin, load)
-        _guarded(origin, manager.register, plugin, origin)
-        _guarded(origin, manager.check_pending)
-        if not manager.get_hookcallers(plugin):
-            raise PluginError(f"plugin {origin} has no function marked with @capl.hookimpl")
-        self._sources[origin] = [path] if path else _package_files(plugin)
+    def _load(self, files: Iterable[str | Path]) -> Iterator[tuple[str, Hooks]]:
+        for entry in sorted(entry_points(group="capl"), key=lambda entry: entry.value):
+            with _guarded(entry.value):
+                plugin = entry.load()
+                self._sources[entry.value] = own = _package_files(plugin)
+                packs = [file for file in own if file.name == "pack.toml"]
+                yield entry.value, _marked(plugin) or (_providing(load_pack(packs[0])) if packs else {})
+        for path in dict.fromkeys(map(Path, files)):
+            with _guarded(str(path)):
+                self._sources[str(path)] = [path]
+                yield str(path), _file_hooks(path)
 
     def _add_accent(self, accent: Accent, origin: str) -> None:
         check_native_rules(accent)
@@ -227,25 +185,36 @@ class Plugins:
         self.origins[f"{kind} {item.name}"] = origin
 
 
-def _guarded(origin: str, function: Callable, *arguments: object) -> object:
+@contextmanager
+def _guarded(origin: str) -> Iterator[None]:
     try:
-        return function(*arguments)
+        yield
     except (Exception, SystemExit) as error:
         named = isinstance(error, CaplError) and origin in str(error)
         raise PluginError(str(error) if named else f"plugin {origin} failed: {error!r}") from error
 
 
-def _file_plugin(path: Path) -> object:
+def _marked(plugin: object) -> Hooks:
+    manager = pluggy.PluginManager("capl")
+    manager.register(plugin)
+    return {hook.name: hook.get_hookimpls()[0].function for hook in manager.get_hookcallers(plugin) or ()}
+
+
+def _providing(item: Pack | Accent) -> Hooks:
+    return {"register_packs" if isinstance(item, Pack) else "register_accents": lambda register: register(item)}
+
+
+def _file_hooks(path: Path) -> Hooks:
     if not path.is_file():
         raise CaplError(f"no such plugin file: {path}")
     if path.suffix.lower() != ".py":
-        return _TomlPlugin(path)
+        return _providing(load_accent(path) if "accent" in read_toml(path) else load_pack(path))
     spec = importlib.util.spec_from_file_location(f"{path.stem}_{digest(str(path.resolve()))[:6]}", path)
     assert spec
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Compiled afresh: cached bytecode can outlive an edit made within the same second.
     exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-    return module
+    return _marked(module)
 
 
 def _package_files(plugin: object) -> list[Path]:
@@ -254,10 +223,3 @@ def _package_files(plugin: object) -> list[Path]:
     if not module.__package__:
         return [path]
     return [file for pattern in ("*.py", "*.toml") for file in path.parent.rglob(pattern)]
-
-
-def load_plugin_file(path: Path) -> Pack | Accent:
-    with suppress(tomllib.TOMLDecodeError):  # the pack's reader words this
-        if "accent" in tomllib.loads(read_text(path, max_bytes=1_000_000)):
-            return load_accent(path)
-    return load_pack(path)

@@ -1,26 +1,25 @@
 """Error types, the L1 packs that hold them, and the TOML form of a pack."""
 
-import re
-import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from capl.core.errors import CaplError
-from capl.core.files import read_text
+from capl.core.errors import CaplError, PluginError
+from capl.core.phones import PHONES
 from capl.packs.rules import Rule, Variant, parse_rule
-from capl.packs.schema import ErrorTable, PackTable, validate_pack
+from capl.packs.schema import PackTable
 from capl.text.accents import Accent
 from capl.text.names import NameRules
 from capl.text.pronunciation import Pronunciation
+from capl.text.user_files import check_name, located, read_toml
 
 OTHER = "other"  # a wrong sound that no pattern names
 STRESS = "stress"  # stress on the wrong syllable
 
 Finder = Callable[[Pronunciation], Iterable[Variant]]
-
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 
 # The types that every pack has. A pack translates their wording in its `interface`.
 _GENERAL_WORDING = {
@@ -35,9 +34,15 @@ _GENERAL_WORDING = {
 }
 
 
-def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
-        raise CaplError(f"{name!r} cannot name an error or an L1; use letters, digits and hyphens")
+@contextmanager
+def blaming(function: Callable, what: str) -> Iterator[None]:
+    """Names the plugin whose function fails. Its own CaplError is about the user's input, and passes unchanged."""
+    try:
+        yield
+    except CaplError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"plugin {getattr(function, '__module__', '')}: {what} failed: {error!r}") from error
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,17 @@ class ErrorType:
     def type(self) -> str:
         return f"{self.l1}.{self.id}"
 
+    def found_in(self, word: Pronunciation) -> list[Variant]:
+        """What `find` gives, checked."""
+        if not self.find:
+            return []
+        with blaming(self.find, f"on {word.spelling!r}, error type {self.type}"):
+            variants = [Variant(start, end, tuple(phones)) for start, end, phones in self.find(word)]
+            for own in variants:
+                if not 0 <= own.start <= own.end <= len(word.phones) or not set(own.phones).issubset(PHONES):
+                    raise ValueError(f"{own} does not fit {word.phones}")
+            return variants
+
     def wording(self, language: str) -> dict[str, str]:
         return {"title": self.title, "advice": self.advice, **self.translations.get(language, {})}
 
@@ -103,15 +119,10 @@ class Pack:
     def for_accent(self, accent: Accent) -> Self:
         return replace(self, errors=tuple(error.for_accent(accent) for error in self.errors))
 
-    @property
+    @cached_property
     def types(self) -> tuple[str, ...]:
         """Everything that a result counts."""
         return (*(error.type for error in self.errors), STRESS, OTHER)
-
-    @property
-    def sound_types(self) -> tuple[str, ...]:
-        """The types that change a word's phones."""
-        return tuple(name for name in self.types if name != STRESS)
 
     def wording(self, error_type: str, language: str = "en") -> dict[str, str]:
         """A type's title and advice. A type that this pack lacks has its own name as the title."""
@@ -124,27 +135,22 @@ class Pack:
 
 def load_pack(path: str | Path, finders: Mapping[str, Finder] | None = None) -> Pack:
     """Read a TOML pack. A Python plugin passes `finders` for the ids whose errors no rule can express."""
-    path = Path(path)
-    text = read_text(path, max_bytes=1_000_000)
-    try:
-        return _pack(validate_pack(tomllib.loads(text)), path.parent, finders or {})
-    except tomllib.TOMLDecodeError as error:
-        hint = "; use straight quotes, not curly ones" if re.search("=\\s*\\[?[“”]", text) else ""
-        raise CaplError(f"{path} is not valid TOML: {error}{hint}") from error
-    except CaplError as error:
-        raise CaplError(f"{path}: {error}") from error
+    stored = read_toml(path := Path(path))
+    with located(path):
+        return _pack(PackTable.from_table(stored), path.parent, finders or {})
 
 
 def _pack(table: PackTable, folder: Path, finders: Mapping[str, Finder]) -> Pack:
     check_name(table.l1)
     errors: dict[str, ErrorType] = {}
     for entry in table.error:
-        try:
+        with located(f"error {entry.id!r}"):
             if entry.id in errors:
                 raise CaplError("duplicate id; give each error its own")
-            errors[entry.id] = _error(entry, table.l1, finders.get(entry.id))
-        except CaplError as problem:
-            raise CaplError(f"error {entry.id!r}: {problem}") from problem
+            fields: dict = entry.model_dump(exclude_unset=True) | {"rules": tuple(map(parse_rule, entry.rules))}
+            errors[entry.id] = ErrorType(table.l1, find=finders.get(entry.id), **fields)
+    with located("[names]"):
+        names = None if table.names is None else NameRules.from_table(table.names)
     return Pack(
         l1=table.l1,
         name=table.name or table.l1,
@@ -152,24 +158,6 @@ def _pack(table: PackTable, folder: Path, finders: Mapping[str, Finder]) -> Pack
         passage=table.passage,
         levels=folder / table.levels if table.levels else None,
         interface=table.interface,
-        names=None if table.names is None else NameRules.from_table(table.names),
-        aliases=tuple(table.aliases),
-    )
-
-
-def _error(entry: ErrorTable, l1: str, find: Finder | None) -> ErrorType:
-    return ErrorType(
-        l1=l1,
-        id=entry.id,
-        title=entry.title,
-        advice=entry.advice,
-        rules=tuple(map(parse_rule, entry.rules)),
-        find=find,
-        examples=tuple(entry.examples),
-        source=entry.source,
-        translations={code: texts.model_dump(exclude_unset=True) for code, texts in entry.translations.items()},
-        level_shape=tuple(entry.level_shape),
-        rate=entry.rate,
-        cost=entry.cost,
-        accents={code: texts.model_dump(exclude_unset=True) for code, texts in entry.accents.items()},
+        names=names,
+        aliases=table.aliases,
     )

@@ -188,4 +188,4 @@ def _differ_only_by(change: Variant, word: Pronunciation, rival: Pronunciation, 
     # An added vowel is weak and plain: "lost" does not become "lawsuit", nor "let" "letter".
     if adds and change.phones[0] in VOWELS and (rival_stress.pop(at) or change.phones[0] == "ER"):
         return False
-    return [own for own in word.stress if own is not None] == [own for own in rival_stress if own is not None]
+    return word.levels == tuple(own for own in rival_stress if own is not None)

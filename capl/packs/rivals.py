@@ -26,15 +26,16 @@ class RivalWords:
 
     @cached_property
     def frequencies(self) -> np.ndarray:
-        return np.r_[[rival.word.frequency for rival in rivals(self._form)], self._far.frequencies]
+        return np.concatenate([[rival.word.frequency for rival in rivals(self._form)], self._far.frequencies])
 
     def log_ratios(self, ratios: np.ndarray) -> np.ndarray:
         """[rivals]: how much better each fits the sound than the word does, from one of `UtteranceWord.ratios`."""
-        return np.r_[ratios[self._near], ratios[PHONE_POSITIONS][self._far.places, self._far.labels].sum(axis=1)]
+        far = ratios[PHONE_POSITIONS][self._far.places, self._far.labels].sum(axis=1)
+        return np.concatenate([ratios[self._near[:, 0], self._near[:, 1]], far])
 
     @cached_property
-    def _near(self) -> tuple[list[int], list[int]]:
-        return [rival.position for rival in rivals(self._form)], [rival.label for rival in rivals(self._form)]
+    def _near(self) -> np.ndarray:
+        return np.array([(rival.position, rival.label) for rival in rivals(self._form)], int).reshape(-1, 2)
 
     @cached_property
     def _far(self) -> FarNeighbours:

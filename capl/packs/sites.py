@@ -1,17 +1,18 @@
 """Finds where natives may vary a word, and where a pack's errors can apply to it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from capl.core.errors import PluginError
-from capl.core.phones import PHONES
 from capl.packs.native import gradient_variants, native_variants
 from capl.packs.pack import ErrorType
-from capl.packs.rules import Places, Variant
+from capl.packs.rules import Rule, Rules, Variant
 from capl.packs.terms import Phones
 from capl.text.accents import Accent, us_accent
 from capl.text.pronunciation import Pronunciation, Segment
+
+_Change = tuple[int, Variant]  # after the index of the error that makes it
+_Entries = tuple[tuple[Pronunciation, tuple[Variant, ...]], ...]  # a word's pronunciations with their native variants
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Form:
 
     pronunciation: Pronunciation
     native: tuple[Variant, ...]
-    sites: tuple[Site, ...]
+    sites: tuple[Site, ...] = field(hash=False)  # forms are the keys of many caches, and these are slow to hash
     gradient: tuple[Variant, ...] = ()  # natives make these part of the way, like the voiceless G of British "bag"
 
 
@@ -76,32 +77,15 @@ def _is_native(word: Pronunciation, change: Variant, accepted: Sequence[_NativeS
 def as_packs_know_it(word: Pronunciation) -> Pronunciation:
     """Packs are written in US phones, so the last vowel of British "paper" is still their ER."""
     weak = [at for at in word.silent_rs if word.symbols[at] == "AH0"]
-    return (
-        replace(word, phones=tuple("ER" if at in weak else own for at, own in enumerate(word.phones))) if weak else word
-    )
+    phones = tuple("ER" if at in weak else own for at, own in enumerate(word.phones))
+    return replace(word, phones=phones) if weak else word
 
 
 def error_variants(
     error: ErrorType, word: Pronunciation, before: Segment | None = None, after: Segment | None = None
 ) -> list[Variant]:
-    return _variants(error, Places(as_packs_know_it(word)), before, after)
-
-
-def _variants(error: ErrorType, places: Places, before: Segment | None, after: Segment | None) -> list[Variant]:
-    word = places.word
-    variants = [variant for rule in error.rules if rule.fits_between(before, after) for variant in rule.changes(places)]
-    if error.find:
-        try:
-            for start, end, phones in error.find(word):
-                if not 0 <= start <= end <= len(word.phones) or not set(phones) <= set(PHONES):
-                    raise ValueError(f"{Variant(start, end, phones)} does not fit {word.phones}")
-                variants.append(Variant(start, end, tuple(phones)))
-        except (Exception, SystemExit) as problem:
-            plugin = getattr(error.find, "__module__", "")
-            raise PluginError(
-                f"plugin {plugin}: error type {error.type} failed on {word.spelling!r}: {problem!r}"
-            ) from problem
-    return variants
+    word = as_packs_know_it(word)
+    return [change for rule in error.rules for change in rule.apply(word, before, after)] + error.found_in(word)
 
 
 class SiteFinder:
@@ -109,41 +93,41 @@ class SiteFinder:
 
     def __init__(self, errors: Sequence[ErrorType], accent: Accent | None = None) -> None:
         self.errors, self.accent = tuple(errors), accent or us_accent()
-        self._reads_neighbours = any(rule.reads_neighbours for error in errors for rule in error.rules)
-        self._rates = {error.type: error.rate for error in errors}
+        self._rules = Rules(rule for error in errors for rule in error.rules)
+        self._owners = {rule.text: at for at in reversed(range(len(errors))) for rule in errors[at].rules}
+        # Most neighbours allow a word the same changes, so each of the three steps keeps its own results.
         self.forms = lru_cache(maxsize=10_000)(self._forms)
-        self._sites = lru_cache(maxsize=10_000)(self._find_sites)
-
-    def native_variants(
-        self, word: Pronunciation, before: Segment | None = None, after: Segment | None = None
-    ) -> tuple[Variant, ...]:
-        return native_variants(word, before, after, self.accent)
+        self._changes = lru_cache(maxsize=10_000)(self._find_changes)
+        self._form = lru_cache(maxsize=10_000)(self._make_form)
 
     def _forms(
         self, pronunciations: tuple[Pronunciation, ...], before: Segment | None = None, after: Segment | None = None
     ) -> tuple[Form, ...]:
-        native = tuple(self.native_variants(word, before, after) for word in pronunciations)
-        neighbours = (before, after) if self._reads_neighbours else (None, None)
-        return self._sites(pronunciations, native, *neighbours)
-
-    def _find_sites(
-        self,
-        pronunciations: tuple[Pronunciation, ...],
-        native: tuple[tuple[Variant, ...], ...],
-        before: Segment | None,
-        after: Segment | None,
-    ) -> tuple[Form, ...]:
-        accepted = [_NativeSayings(word, variants) for word, variants in zip(pronunciations, native, strict=True)]
+        native = tuple((word, native_variants(word, before, after, self.accent)) for word in pronunciations)
         forms = []
-        for word, variants in zip(pronunciations, native, strict=True):
-            where = Places(as_packs_know_it(word))
-            taken = set(variants)
-            places: dict[tuple[str, int, int], list[tuple[str, ...]]] = {}
-            for error in self.errors:
-                for variant in _variants(error, where, before, after):
-                    if variant not in taken and not _is_native(word, variant, accepted):
-                        taken.add(variant)
-                        places.setdefault((error.type, variant.start, variant.end), []).append(variant.phones)
-            sites = tuple(Site(*place, tuple(outcomes), self._rates[place[0]]) for place, outcomes in places.items())
-            forms.append(Form(word, variants, sites, gradient_variants(word, self.accent)))
+        for word, variants in native:
+            fitting = (own for rule, own in self._changes(word) if not rule or rule.fits_between(before, after))
+            forms.append(self._form(word, variants, tuple(fitting), native))
         return tuple(forms)
+
+    def _find_changes(self, word: Pronunciation) -> list[tuple[Rule | None, _Change]]:
+        """In the order of the errors, whatever the neighbours. One that a function finds has no rule."""
+        word = as_packs_know_it(word)
+        by_rule = [(rule, (self._owners[rule.text], change)) for rule, change in self._rules.changes(word)]
+        found = [(None, (at, change)) for at, error in enumerate(self.errors) for change in error.found_in(word)]
+        return sorted([*by_rule, *found], key=lambda entry: entry[1][0])
+
+    def _make_form(
+        self, word: Pronunciation, native: tuple[Variant, ...], changes: tuple[_Change, ...], entries: _Entries
+    ) -> Form:
+        accepted, taken = [_NativeSayings(*entry) for entry in entries], set(native)
+        places: dict[tuple[int, int, int], list[Phones]] = {}
+        for error, variant in changes:
+            if variant not in taken and not _is_native(word, variant, accepted):
+                taken.add(variant)
+                places.setdefault((error, variant.start, variant.end), []).append(variant.phones)
+        sites = tuple(
+            Site(self.errors[error].type, start, end, tuple(outcomes), self.errors[error].rate)
+            for (error, start, end), outcomes in places.items()
+        )
+        return Form(word, native, sites, gradient_variants(word, self.accent))

@@ -53,7 +53,7 @@ def rivals(form: Form) -> tuple[Rival, ...]:
     word = form.pronunciation
     found = []
     for start, end, said, words in _neighbours(word):
-        if Variant(start, end, said) not in form.native and all(other.spelling != word.spelling for other in words):
+        if (start, end, said) not in form.native and all(other.spelling != word.spelling for other in words):
             found.append(Rival(positions(start, end)[0], LABEL_OF["".join(said)], words[0]))
     return tuple(found)
 

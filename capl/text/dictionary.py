@@ -20,6 +20,7 @@ from capl.text.accents import Accent, us_accent
 from capl.text.accents.loading import Entries, user_lines
 from capl.text.names import NameRules, with_english_stress
 from capl.text.pronunciation import Pronunciation, fold_variants
+from capl.text.user_files import located
 from capl.text.word_classes import word_class
 from capl_lexicon import READINGS, VENDOR
 
@@ -63,10 +64,8 @@ _WEAK = ("ə", "ɚ")
 def _user_entries(text: str, source: Path) -> Entries:
     entries: Entries = {}
     for number, word, symbols in user_lines(text):
-        try:
+        with located(f"{source}, line {number}"):
             given_pronunciation(word, symbols, us_accent())
-        except CaplError as error:
-            raise CaplError(f"{source}, line {number}: {error}") from error
         entries.setdefault(word, []).append(symbols)
     return entries
 

@@ -46,9 +46,8 @@ def _money(sign: str, whole: str, fraction: str | None) -> Phrases:
 
 
 def _scaled_money(sign: str, whole: str, fraction: str | None, scale: str) -> Phrases:
-    return in_turn(
-        _decimal(whole, fraction), [_SCALES[scale] + ("|k." if scale == "k" else "")], [currency_name(sign), ""]
-    )
+    name = _SCALES[scale] + ("|k." if scale == "k" else "")
+    return in_turn(_decimal(whole, fraction), [name], [currency_name(sign), ""])
 
 
 def _ordinal(written: str) -> Phrases:
@@ -101,17 +100,9 @@ def _power(base: str, sign: str, exponent: str) -> Phrases:
 
 def raised_to(exponent: str) -> Phrases:
     sign = "minus|negative " if exponent[0] == "-" else ""
-    number = abs(int(exponent))
+    nth, count = sign + ordinal(abs(int(exponent))), sign + in_words(abs(int(exponent)))
     named = {"2": ["squared"], "3": ["cubed"]}.get(exponent, [])
-    return named + in_turn(
-        ["to the"],
-        [
-            sign + ordinal(number),
-            f"power of {sign}{in_words(number)}",
-            f"{sign}{ordinal(number)} power",
-            sign + in_words(number),
-        ],
-    )
+    return named + in_turn(["to the"], [nth, f"power of {count}", f"{nth} power", count])
 
 
 def _height(feet: str, inches: str) -> Phrases:
@@ -133,8 +124,7 @@ def phone_number(written: str) -> Phrases:
 def _version(written: str) -> Phrases:
     """Such as "3.11.2", or a computer's address."""
     numbers = [cardinal(digits) for digits in written.split(".")]
-    styles = (" point|dot ".join(number[style] for number in numbers) for style in (0, -1))
-    return list(styles)
+    return [" point|dot ".join(number[style] for number in numbers) for style in (0, -1)]
 
 
 _FORMS: dict[str, Callable[..., Phrases]] = {

@@ -91,7 +91,8 @@ BY_ROLE = _homographs()
 def verb_odds(place: Place) -> float:
     """The log odds that one of BY_ROLE is a verb here."""
     word = place.word().lower()
-    return verb_log_odds(place, word != BY_ROLE[word].stem) + HOMOGRAPHS["leaning"].get(word, 0.0)
+    by_cues = sum(_weights().get(cue, 0.0) for cue in cues(place, word != BY_ROLE[word].stem))
+    return by_cues + HOMOGRAPHS["leaning"].get(word, 0.0)
 
 
 def fitting_pronunciations(
@@ -134,14 +135,10 @@ def _other_vowels(entry: Pronunciation, others: Sequence[Pronunciation]) -> tupl
     """Syllable by syllable, the vowels that tell the other sounds from this one. Two weak vowels do not."""
     found = set()
     for other in others:
-        for own, theirs in zip(_vowel_indexes(entry), _vowel_indexes(other), strict=False):
+        for own, theirs in zip(entry.vowels, other.vowels, strict=False):
             if entry.phones[own] != other.phones[theirs] and (entry.stress[own] or other.stress[theirs]):
                 found.add((own, other.phones[theirs]))
     return tuple(sorted(found))
-
-
-def _vowel_indexes(word: Pronunciation) -> list[int]:
-    return [index for index, stress in enumerate(word.stress) if stress is not None]
 
 
 def _stands_alone(place: Place) -> bool:
@@ -235,7 +232,3 @@ def cues(place: Place, ends_in_s: bool) -> list[str]:
 @cache
 def _weights() -> dict[str, float]:
     return json.loads(read_data(CUES_FILE))
-
-
-def verb_log_odds(place: Place, ends_in_s: bool) -> float:
-    return sum(_weights().get(cue, 0.0) for cue in cues(place, ends_in_s))

@@ -1,41 +1,27 @@
 """A pack's spelling rules for its language's romanised names. docs/text.md describes their form."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
 
-from capl.core.errors import CaplError, did_you_mean
 from capl.text.pronunciation import Pronunciation
+from capl.text.user_files import Table, Texts
 
-_KEYS = ("pattern", "sounds", "exceptions")
 
-
-@dataclass(frozen=True)
-class NameRules:
+class NameRules(Table):
     pattern: str  # a regular expression for a whole name, in lower case
-    sounds: tuple[tuple[str, str], ...]  # a regular expression for some letters, and their phones; the first wins
-    exceptions: tuple[str, ...] = ()  # English names that happen to fit the pattern
+    sounds: dict[str, str]  # a regular expression for some letters, and their phones; the first wins
+    exceptions: Texts = ()  # English names that happen to fit the pattern
 
-    @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> Self:
-        """Check and read the `[names]` table of a pack."""
-        for key in table.keys() - _KEYS:
-            raise CaplError(f"unknown key {key!r} in [names]; {did_you_mean(key, _KEYS)}")
-        pattern, sounds, exceptions = table.get("pattern"), table.get("sounds"), table.get("exceptions", [])
-        if not (isinstance(pattern, str) and isinstance(sounds, dict) and isinstance(exceptions, list)):
-            raise CaplError("[names] needs a 'pattern' in quotes and a table [names.sounds]; 'exceptions' is a list")
-        if not all(isinstance(text, str) for text in (*sounds.values(), *exceptions)):
-            raise CaplError("each sound and each exception in [names] must be text in quotes")
-        for expression in (pattern, *sounds):
+    def model_post_init(self, _: object) -> None:
+        for expression in (self.pattern, *self.sounds):
             try:
                 re.compile(expression)
             except re.error as error:
-                raise CaplError(f"{expression!r} in [names] is not a regular expression: {error}") from error
-        for letters, phones in sounds.items():
+                raise ValueError(f"{expression!r} is not a regular expression: {error}") from error
+        for letters, phones in self.sounds.items():
             if phones.strip():
                 Pronunciation.parse_choices(letters, phones)
-        return cls(pattern, tuple(sounds.items()), tuple(name.lower() for name in exceptions))
+        self.exceptions = tuple(map(str.lower, self.exceptions))
 
     def pronounce(self, word: str) -> Pronunciation | None:
         """The name with no syllable stressed, or None where the rules do not spell this word."""
@@ -43,7 +29,7 @@ class NameRules:
             return None
         choices, at = [], 0
         while at < len(word):
-            for letters, phones in self.sounds:
+            for letters, phones in self.sounds.items():
                 match = re.compile(letters).match(word, at)
                 if match and match.end() > at:
                     choices += phones.split()
@@ -59,6 +45,5 @@ class NameRules:
 
 def with_english_stress(name: Pronunciation) -> Pronunciation:
     """English speakers stress a foreign name on its last syllable but one."""
-    vowels = [index for index, stress in enumerate(name.stress) if stress is not None]
-    stressed = vowels[-2:][:1]
+    stressed = name.vowels[-2:][:1]
     return replace(name, stress=tuple(1 if index in stressed else own for index, own in enumerate(name.stress)))

@@ -21,21 +21,16 @@ _NUMBER_WORDS = re.compile(
 
 def read_in_place(place: Place, dictionary: Dictionary) -> Phrases:
     phrases = read_spelling(place.word(), dictionary, not place.among_capitals)
-    for add in (_broken_word, _abbreviation, _quantity, _scaled_sum, _date, _numeral, _digits, _gap):
-        phrases = add(place, phrases, dictionary)
+    if "\n" in place.token.text and "-" in place.word():  # a hyphen at the end of a line may only be the typesetter's
+        whole = place.word().replace("-", "")
+        joined = read_spelling(whole, dictionary)
+        phrases = joined if whole.lower() in dictionary else phrases + joined
+    for add in (_abbreviation, _quantity, _scaled_sum, _date, _numeral, _digits, _gap):
+        phrases = add(place, phrases)
     return phrases
 
 
-def _broken_word(place: Place, phrases: Phrases, dictionary: Dictionary) -> Phrases:
-    """A hyphen at the end of a line may only be the typesetter's."""
-    if "\n" not in place.token.text or "-" not in place.word():
-        return phrases
-    whole = place.word().replace("-", "")
-    joined = read_spelling(whole, dictionary)
-    return joined if whole.lower() in dictionary else phrases + joined
-
-
-def _abbreviation(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _abbreviation(place: Place, phrases: Phrases) -> Phrases:
     written, key = place.word(), place.word().lower().rstrip(".")
     gap = place.gap(1)
     if key in READINGS["before-numbers"] and place.word(1)[:1].isdigit() and gap.strip() in ("", "."):
@@ -49,7 +44,7 @@ def _abbreviation(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
     return [phrases[1], phrases[0], *phrases[2:]] if is_street and len(phrases) > 1 else phrases
 
 
-def _quantity(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _quantity(place: Place, phrases: Phrases) -> Phrases:
     written, previous = place.word(), place.joined(-1)
     if written in ("a", "I"):
         return phrases
@@ -62,7 +57,7 @@ def _quantity(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
     return phrases
 
 
-def _scaled_sum(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _scaled_sum(place: Place, phrases: Phrases) -> Phrases:
     """The currency moves to the end: "$5 million" is read "five million dollars"."""
     written, previous = place.word(), place.joined(-1)
     if _SUM.fullmatch(written) and place.joined(1).lower() in _SCALES:
@@ -72,9 +67,11 @@ def _scaled_sum(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
     return phrases
 
 
-def _date(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _date(place: Place, phrases: Phrases) -> Phrases:
     """Readers also swap the order, so that "1 May" is "May first". Each word then takes the other's sounds."""
     written = place.word()
+    if not (written[:1].isdigit() or month_named(written)):
+        return phrases
     # A full stop lies inside a date only after a short month, as in "Sep. 5".
     before = place.word(-1) if _is_short_month(place.word(-1), place.gap(-1)) else place.joined(-1)
     after = place.word(1) if _is_short_month(written, place.gap(1)) else place.joined(1)
@@ -117,7 +114,7 @@ def _continues_days(place: Place) -> bool:
     return bool(runs_on and day_number(place.word(step)) and month_named(place.word(step - 1)))
 
 
-def _numeral(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _numeral(place: Place, phrases: Phrases) -> Phrases:
     """A Roman numeral is a number after a word such as "Chapter", and an ordinal after a name."""
     written = place.word().removesuffix("'s")
     number, previous = roman_value(written), place.joined(-1)
@@ -140,7 +137,7 @@ def _numeral(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
     return phrases + counted if (in_series and written != "I") or is_marker or written in ("V", "X") else phrases
 
 
-def _digits(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _digits(place: Place, phrases: Phrases) -> Phrases:
     """Groups of a phone number, the fraction of "1 1/2", and a time with a full stop."""
     written, previous, following = place.word(), place.word(-1), place.word(1)
     if re.fullmatch(r"\d{2,5}(-\d{3,4})?", written):
@@ -155,9 +152,11 @@ def _digits(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
     return phrases
 
 
-def _gap(place: Place, phrases: Phrases, _: Dictionary) -> Phrases:
+def _gap(place: Place, phrases: Phrases) -> Phrases:
     """A mark between two words may be said, as in "10–20" and "$5/hour". It goes with the word after it."""
     gap, previous = place.gap(-1), place.word(-1)
+    if gap == " ":
+        return phrases
     mark = unicodedata.normalize("NFKC", gap.strip(" "))
     is_number, after_number = bool(re.match(rf"[{CURRENCIES}]?\d", place.word())), bool(re.search(r"\d", previous))
     if mark == "/" and previous:

@@ -9,6 +9,7 @@ from capl.text.pronunciation import LetterSpan, Pronunciation, align_letters
 from capl.text.tokens import plain_spelling
 
 _MARKS = {1: "ˈ", 2: "ˌ"}
+_WEAK_ER = to_ipa("ER", 0)
 
 
 def ipa(spoken: Sequence[Pronunciation]) -> str:
@@ -24,7 +25,7 @@ def syllables(written: str, spoken: Sequence[Pronunciation]) -> tuple[Syllable, 
         texts = [""] * len(word.syllable_starts)
         if places:
             texts = [written[places[start] : places[end]] for start, end in pairwise(_syllable_cuts(word))]
-        parts = zip(texts, _syllable_sounds(word), _syllable_stress(word), word.syllable_starts, strict=True)
+        parts = zip(texts, _syllable_sounds(word), word.levels or (0,), word.syllable_starts, strict=True)
         found += [Syllable(text, sounds, stress, before + first) for text, sounds, stress, first in parts]
         before += len(word.phones)
     return tuple(found)
@@ -69,13 +70,9 @@ def _letter_places(written: str, spoken: Sequence[Pronunciation]) -> list[list[i
     return found
 
 
-def _syllable_stress(word: Pronunciation) -> list[int]:
-    return [stress for stress in word.stress if stress is not None] or [0]
-
-
 def _stress_marks(word: Pronunciation) -> list[str]:
-    stresses = _syllable_stress(word)
-    if len(stresses) == 1:
+    stresses = list(word.levels)
+    if len(stresses) < 2:
         return [""]
     # CMUdict gives the last vowel of "tomorrow" a secondary stress, which no learner's dictionary marks.
     if stresses[-2:] == [1, 2] and word.phones[-1] in ("IY", "OW"):
@@ -90,7 +87,7 @@ def _stress_marks(word: Pronunciation) -> list[str]:
 
 def _lends_r(word: Pronunciation, index: int) -> bool:
     """Whether this is a weak ER whose R opens the next syllable, as in "a-round"."""
-    return word.ipa[index] == to_ipa("ER", 0) and index + 1 < len(word.phones) and word.phones[index + 1] in VOWELS
+    return word.ipa[index] == _WEAK_ER and index + 1 < len(word.phones) and word.phones[index + 1] in VOWELS
 
 
 def _syllable_sounds(word: Pronunciation) -> list[str]:
@@ -104,10 +101,9 @@ def _syllable_sounds(word: Pronunciation) -> list[str]:
 def _syllable_cuts(word: Pronunciation) -> list[int]:
     """Where each syllable starts in the spelling, and where the last ends."""
     spelling = _letters_of(word)
-    spans = align_letters(spelling, word.phones)
     cuts = [0]
     for first in word.syllable_starts[1:]:
-        start, end = spans[first]
+        start, end = align_letters(spelling, word.phones)[first]
         if end - start == 2 and (spelling[start] == spelling[start + 1] or spelling[start:end] == "ck"):
             start += 2 if spelling[start:end] == "ck" else 1  # "hap-py", "tick-et"
         elif spelling[start:end] == "x":

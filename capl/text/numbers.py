@@ -5,6 +5,7 @@ A phrase is one way to read something aloud: lower-case words, in which "zero|oh
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 MAX_DIGITS = 15  # a longer number is read digit by digit
 
@@ -102,9 +103,7 @@ def roman_value(written: str) -> int | None:
     if not _NUMERAL.fullmatch(numeral):
         return None
     values = [_ROMAN[letter] for letter in numeral]
-    return sum(
-        -value if value < following else value for value, following in zip(values, [*values[1:], 0], strict=True)
-    )
+    return sum(-value if value < following else value for value, following in pairwise([*values, 0]))
 
 
 def in_turn(*parts: Iterable[str]) -> Phrases:

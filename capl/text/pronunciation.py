@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Self
 
 from capl.core.errors import CaplError, did_you_mean
@@ -28,6 +29,7 @@ _WEAK_VOWELS = {"AH0", "IH0"}
 
 LetterSpan = tuple[int, int]  # start and end
 
+_VOWEL_LETTERS = frozenset("aeiouy")
 _LONGEST_SPELLING = 4
 _SILENT_COST = 1.5
 _UNSPELLED_COST = 2.0
@@ -73,7 +75,7 @@ class Pronunciation:
             for index, place in enumerate(places)
             for choice in place[1:]
         ]
-        return shown.allowing(*casual)
+        return shown.allowing(*casual) if casual else shown
 
     def allowing(self, *changes: Change) -> Self:
         return replace(self, casual=tuple(dict.fromkeys((*self.casual, *changes))))
@@ -81,6 +83,16 @@ class Pronunciation:
     @cached_property
     def symbols(self) -> tuple[str, ...]:
         return tuple(p if s is None else f"{p}{s}" for p, s in zip(self.phones, self.stress, strict=True))
+
+    @cached_property
+    def vowels(self) -> tuple[int, ...]:
+        """The index of each."""
+        return tuple(index for index, phone in enumerate(self.phones) if phone in VOWELS)
+
+    @cached_property
+    def levels(self) -> tuple[int, ...]:
+        """The stress of each syllable."""
+        return tuple(level for level in self.stress if level is not None)
 
     @cached_property
     def ipa(self) -> tuple[str, ...]:
@@ -111,9 +123,8 @@ class Pronunciation:
     @cached_property
     def syllable_starts(self) -> tuple[int, ...]:
         """The index of each syllable's first phone. A syllable takes the longest onset that English allows."""
-        vowels = [index for index, phone in enumerate(self.phones) if phone in VOWELS]
         starts = [0]
-        for previous, vowel in zip(vowels, vowels[1:], strict=False):
+        for previous, vowel in pairwise(self.vowels):
             starts.append(next(at for at in range(previous + 1, vowel + 1) if self._is_onset(at, vowel)))
         return tuple(starts)
 
@@ -176,13 +187,12 @@ def _casual_changes(full: Pronunciation, other: Pronunciation) -> list[Change] |
     return None
 
 
-@lru_cache(maxsize=50_000)
 def _cost(letters: str, phone: str) -> float:
     if not letters:
         return _UNSPELLED_COST
     if letters in TABLE[phone]["letters"]:
         return 0.0
-    same_kind = all((letter in "aeiouy") == (phone in VOWELS) for letter in letters)
+    same_kind = _VOWEL_LETTERS.issuperset(letters) if phone in VOWELS else _VOWEL_LETTERS.isdisjoint(letters)
     return (1.0 if same_kind else 4.0) + len(letters)
 
 
@@ -197,10 +207,11 @@ def align_letters(spelling: str, phones: tuple[str, ...]) -> tuple[LetterSpan, .
     for phone in phones:
         row: list[tuple[float, tuple[LetterSpan, ...]]] = []
         for end in range(len(spelling) + 1):
-            options = [(row[-1][0] + _SILENT_COST, row[-1][1]) if row else (math.inf, ())]
+            cheapest = (row[-1][0] + _SILENT_COST, row[-1][1]) if row else (math.inf, ())
             for start in range(max(0, end - _LONGEST_SPELLING), end + 1):
                 cost, spans = best[start]
-                options.append((cost + _cost(spelling[start:end], phone), (*spans, (start, end))))
-            row.append(min(options))
+                if cost <= cheapest[0] and (cost := cost + _cost(spelling[start:end], phone)) <= cheapest[0]:
+                    cheapest = min(cheapest, (cost, (*spans, (start, end))))
+            row.append(cheapest)
         best = row
     return best[-1][1]

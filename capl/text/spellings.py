@@ -3,11 +3,11 @@
 import re
 import unicodedata
 
-from capl.text.addresses import read_address
 from capl.text.dates import read_date
 from capl.text.dictionary import Dictionary
 from capl.text.figures import CURRENCIES, currency_name, raised_to, read_figure, read_unit
-from capl.text.numbers import Phrases, in_turn, in_words, ordinal, roman_value, spelled_out
+from capl.text.numbers import Phrases, cardinal, in_turn, in_words, one_by_one, ordinal, roman_value, spelled_out
+from capl.text.tokens import ADDRESS
 from capl.text.word_classes import word_class
 from capl_lexicon import READINGS
 
@@ -17,6 +17,7 @@ _PIECE = re.compile(
 )
 _CAMEL_PART = re.compile(r"[A-Z]?[a-z']+|[A-Z]+(?![a-z])")
 _LONGEST_INITIALISM = 6
+_SHORTEST_PART = 3  # letters of a word inside a name such as "bookstore"
 
 
 def read_spelling(written: str, dictionary: Dictionary, capitals_matter: bool = True) -> Phrases:
@@ -26,8 +27,8 @@ def read_spelling(written: str, dictionary: Dictionary, capitals_matter: bool = 
         return list(READINGS["symbols"][key])
     if key in READINGS["currencies"]:
         return [currency_name(key)]
-    if address := read_address(written, dictionary):
-        return address
+    if not written.isalnum() and re.fullmatch(ADDRESS, written):
+        return _read_address(written, dictionary)
     if re.fullmatch(r"[a-z][a-z'.]*", key):
         return _read_letters(written, dictionary, capitals_matter)
     if re.fullmatch("[α-ω]", key):
@@ -153,3 +154,30 @@ def _read_numeral(written: str) -> Phrases:
     if not number or len(written) == 1:
         return []
     return [in_words(number), f"the {ordinal(number)}", ordinal(number)]
+
+
+def _read_address(written: str, known: Dictionary) -> Phrases:
+    """Readers often leave out "https://" and "www."."""
+    scheme, _, rest = written.lower().rpartition("://")
+    schemes = ["", f"{spelled_out(scheme)} colon slash slash", f"{spelled_out(scheme)} colon double slash"]
+    webs = ["w. w. w. dot", ""] if rest.startswith("www.") else [""]
+    pieces = re.findall(r"[a-z]+|\d+|.", rest.removeprefix("www.").rstrip("/"))
+    return in_turn(schemes if scheme else [""], webs, *(_address_piece(piece, known) for piece in pieces))
+
+
+def _address_piece(piece: str, known: Dictionary) -> Phrases:
+    if piece.isdigit():
+        return [cardinal(piece)[0], one_by_one(piece)[0]]
+    if not piece.isalpha():
+        return [READINGS["address-marks"].get(piece, "")]
+    letters = spelled_out(piece)
+    if len(piece) == 1 or not re.search("[aeiouy]", piece):
+        return [letters]
+    if len(piece) <= 3:
+        return [piece, letters] if piece in known else [letters, piece]
+    if piece not in known:
+        for cut in range(len(piece) - _SHORTEST_PART, 0, -1):
+            head, tail = piece[:cut], piece[cut:]
+            if (head in known or cut == 1) and tail in known:
+                return [f"{head if cut > 1 else spelled_out(head)} {tail}", piece]
+    return [piece]

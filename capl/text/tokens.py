@@ -8,13 +8,21 @@ from dataclasses import dataclass
 import regex
 
 from capl.core.errors import CaplError
-from capl.text.addresses import ADDRESS
 from capl_lexicon import READINGS
 
 MAX_CHARACTERS = 200_000
 MAX_WORD_CHARACTERS = 80
 MAX_ADDRESS_CHARACTERS = 300
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+
+_ENDINGS = "|".join(READINGS["domains"])
+_HOST = r"(?:[A-Za-z0-9-]{1,63}\.){1,6}"
+_PATH = r"""[!#-'*-;=?-Z_a-z~]*[A-Za-z0-9/]"""  # it stops at spaces, quotes and brackets, and ends in no punctuation
+ADDRESS = (
+    rf"(?:(?i:(?:https?|ftp)://|www\.){_PATH}"
+    rf"|[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}@{_HOST}[A-Za-z]{{2,}}"
+    rf"|{_HOST}(?:{_ENDINGS})(?![A-Za-z0-9])(?:/{_PATH})?)"
+)
 
 _APOSTROPHES = "'’‘ʼ´`′＇"
 _HYPHENS = "-‐‑－"
@@ -71,14 +79,13 @@ def plain_spelling(word: str) -> str:
         return word
     word = regex.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", "-", word)
     word = regex.sub(r"\u00ad\s*", "", word).translate(_WITHOUT_DECOMPOSITION)
-    return regex.sub(rf"[\p{{Mn}}{_INVISIBLE}\s]", "", unicodedata.normalize("NFKD", word)).translate(
-        _AFTER_DECOMPOSITION
-    )
+    word = regex.sub(rf"[\p{{Mn}}{_INVISIBLE}\s]", "", unicodedata.normalize("NFKD", word))
+    return word.translate(_AFTER_DECOMPOSITION)
 
 
 def in_english_letters(word: str) -> bool:
     """A lone Greek letter is a symbol, as in "α-helix", but a Greek word is not."""
-    return not _OTHER_SCRIPT.search(plain_spelling(word))
+    return word.isascii() or not _OTHER_SCRIPT.search(plain_spelling(word))
 
 
 def split_words(text: str) -> list[Token]:
@@ -145,9 +152,9 @@ class Place:
 
     def joined(self, step: int) -> str:
         """The word nearby if only spaces lie between the two, or else ""."""
-        direction = 1 if step > 0 else -1
-        steps = range(direction, step + direction, direction)
-        return self.word(step) if self.word(step) and not any(self.gap(at).strip() for at in steps) else ""
+        at = self.index + step
+        between = self.gaps[min(at, self.index) + 1 : max(at, self.index) + 1]
+        return self.spellings[at] if 0 <= at < len(self.spellings) and not "".join(between).strip() else ""
 
     @property
     def among_capitals(self) -> bool:

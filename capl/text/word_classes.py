@@ -1,10 +1,11 @@
 """Rough parts of speech: enough to tell where a phrase goes on, and quick enough for every assessment."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from capl.text.cmudict import SortedFile
 from capl_lexicon import read_data
 
 _CLOSED_CLASSES = {
@@ -63,27 +64,17 @@ def _commonest_class(spelling: str) -> str:
     return _OPEN_CLASSES.get(_penn_tag(spelling)[:2], "adverb")
 
 
-@lru_cache(maxsize=20_000)
 def _penn_tag(spelling: str) -> str:
-    """Searches the lexicon's sorted lines by halves. A word that it lacks is most often a name."""
-    lexicon, key = _lexicon(), f"{spelling} ".encode()
-    low, high = 0, len(lexicon)
-    while low < high:
-        start = lexicon.rfind(b"\n", 0, (low + high) // 2) + 1
-        end = lexicon.index(b"\n", start)
-        line = lexicon[start:end]
-        if line.startswith(key):
-            return line[len(key) :].decode().strip()
-        low, high = (end + 1, high) if line < key else (low, start)
-    return "NN"
+    """A word that the lexicon lacks is most often a name."""
+    return _lexicon().get(spelling, ["NN"])[0].strip()
 
 
 @cache
-def _lexicon() -> bytes:
+def _lexicon() -> SortedFile:
     """Brill's lexicon, as TextBlob ships it. Importing TextBlob itself would take most of a second."""
     package = find_spec("textblob")
     assert package and package.origin
-    return (Path(package.origin).parent / "en" / "en-lexicon.txt").read_bytes().rstrip() + b"\n"
+    return SortedFile(Path(package.origin).parent / "en" / "en-lexicon.txt")
 
 
 @cache

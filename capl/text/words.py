@@ -6,6 +6,7 @@ A reader may say "don't" for "do not", or the reverse. Neither is an error of ac
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from capl.core.errors import CaplError
 from capl.core.phones import CLASSES, VOWELS
@@ -38,7 +39,7 @@ class Word:
     optional: bool = False  # a label, list marker or note, which may stay unread at no cost
     given: bool = False  # its phones are the caller's
 
-    @property
+    @cached_property
     def usual(self) -> tuple[Pronunciation, ...]:
         """The most likely reading, in its most likely pronunciation."""
         return tuple(spoken[0] for reading in self.readings[:1] for spoken in reading)
@@ -111,9 +112,8 @@ def _pronunciations(word: str, place: Place, dictionary: Dictionary) -> Spoken:
     is_name = dictionary.names and written[0].isupper() and not word_class(word.removesuffix("'s"))
     if word != written.lower():
         return dictionary.as_name(word) if is_name and word in written.lower() else dictionary.pronounce(word)
-    entries = fitting_pronunciations(
-        place, dictionary.as_name(word) if is_name else dictionary.pronounce(word), dictionary
-    )
+    listed = dictionary.as_name(word) if is_name else dictionary.pronounce(word)
+    entries = fitting_pronunciations(place, listed, dictionary)
     is_letter = written == "A" and not place.among_capitals and (place.joined(-1) or not place.joined(1))
     if is_letter or (word == "the" and _opens_with_vowel(place.joined(1), dictionary)):
         entries = entries[::-1]  # the full vowel is the usual one in "Plan A" and "the end"

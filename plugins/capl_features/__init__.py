@@ -3,11 +3,8 @@
 from collections.abc import Callable
 
 import capl
-from capl_features.listener import lexicon_features, listener_features
-from capl_features.phonetic import phonetic_features
-from capl_features.prosody import prosodic_features
-from capl_features.scores import score_features
-from capl_features.text import text_features
+from capl_features.own import lexicon_features, listener_features, score_features
+from capl_features.paper import phonetic_features, prosodic_features, text_features
 
 
 @capl.hookimpl

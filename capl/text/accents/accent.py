@@ -150,8 +150,7 @@ def with_stem(
 
 
 def _stressed_syllable(word: Pronunciation) -> int | None:
-    levels = [level for level in word.stress if level is not None]
-    return levels.index(1) if 1 in levels else None
+    return word.levels.index(1) if 1 in word.levels else None
 
 
 def _joined(stem: Pronunciation, word: Pronunciation, cut: int) -> Pronunciation:

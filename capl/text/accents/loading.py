@@ -11,20 +11,17 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-
-from capl.core.errors import CaplError, did_you_mean
+from capl.core.errors import CaplError
 from capl.core.files import read_text
 from capl.text.accents.accent import Accent
 from capl.text.accents.british import BritishRules, BritishWords
 from capl.text.cmudict import cmudict
 from capl.text.pronunciation import Pronunciation
 from capl.text.tokens import plain_spelling
+from capl.text.user_files import Table, Texts, check_name, located, read_toml
 from capl_lexicon import read_data
 
 Entries = dict[str, list[str]]
-
-ACCENT_FORMAT = 1
 
 
 def _lines(text: str) -> Iterator[tuple[int, str, str]]:
@@ -48,38 +45,19 @@ def read_entries(text: str) -> Entries:
     return entries
 
 
-class _UsWords(Mapping[str, list[str]]):
-    """CMUdict, with the weak forms in place of its function words, and the extra entries after its own."""
-
-    def __init__(self) -> None:
-        self.weak: Entries = read_entries(read_data("weak.dict"))
-        self._extra: Entries = read_entries(read_data("extra.dict"))
-
-    def __getitem__(self, word: str) -> list[str]:
-        if entries := [*(self.weak.get(word) or cmudict().get(word, [])), *self._extra.get(word, ())]:
-            return entries
-        raise KeyError(word)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys([*cmudict(), *self._extra]))
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
-
-
 def _rules(*files: str) -> tuple[str, ...]:
     lines = (line for name in files for line in read_data(name).splitlines())
     return tuple(line for line in lines if line and not line.startswith(";"))
 
 
 @cache
-def _us_words() -> _UsWords:
-    return _UsWords()
-
-
-@cache
 def us_accent() -> Accent:
-    return Accent("us", "US English", _rules("us/native.rules", "native.rules"), _us_words())
+    """CMUdict, with the weak forms in place of its function words, and the extra entries after its own."""
+    own = read_entries(read_data("weak.dict"))
+    words: ChainMap[str, list[str]] = ChainMap(own, cmudict())  # type: ignore[arg-type]
+    for word, entries in read_entries(read_data("extra.dict")).items():
+        own[word] = [*words.get(word, ()), *entries]
+    return Accent("us", "US English", _rules("us/native.rules", "native.rules"), words)
 
 
 @cache
@@ -98,22 +76,20 @@ def built_in_accents() -> Mapping[str, Accent]:
         british_figures=True,
     )
     # The dictionary lists few weak forms, so function words are derived from the US ones.
-    listed = BritishWords(by_rule, without=_us_words().weak)
+    listed = BritishWords(by_rule, without=read_entries(read_data("weak.dict")))
     gb = replace(by_rule, words=ChainMap(read_entries(read_data("gb/words.dict")), listed))  # type: ignore[arg-type]
     both = tuple(dict.fromkeys([*us.native_rules, *gb.native_rules]))
     either = Accent("either", "US or British English", both, gradient_rules=gb.gradient_rules, members=(us, gb))
     return {"us": us, "gb": gb, "either": either}
 
 
-class _AccentTable(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-    format: int = ACCENT_FORMAT
+class _AccentTable(Table):
+    format: int = 1
     accent: str
     name: str | None = None
     extends: str = "us"
-    native: list[str] = []
-    gradient: list[str] = []
+    native: Texts = ()
+    gradient: Texts = ()
     dictionary: str | None = None
     words: dict[str, str | list[str]] = {}
     sounds: dict[str, str] = {}
@@ -123,34 +99,15 @@ class _AccentTable(BaseModel):
 
 def load_accent(path: str | Path, derive: Callable[[Pronunciation], Iterable[str]] | None = None) -> Accent:
     """Read a TOML accent. `derive` gives the entries of a word that it lacks, from the accent that it extends."""
-    path = Path(path)
-    text = read_text(path, max_bytes=1_000_000)
-    try:
-        return _accent(_validated(tomllib.loads(text)), path, derive)
-    except tomllib.TOMLDecodeError as error:
-        raise CaplError(f"{path} is not valid TOML: {error}") from error
-    except CaplError as error:
-        raise CaplError(f"{path}: {error}") from error
-
-
-def _validated(stored: dict) -> _AccentTable:
-    if stored.get("format", ACCENT_FORMAT) != ACCENT_FORMAT:
-        raise CaplError(f"this capl reads accent format {ACCENT_FORMAT}, not {stored['format']!r}; upgrade capl")
-    for key in stored.keys() - _AccentTable.model_fields:
-        raise CaplError(f"unknown key {key!r}; {did_you_mean(key, _AccentTable.model_fields)}")
-    try:
-        table = _AccentTable.model_validate(stored)
-    except ValidationError as invalid:
-        fault = invalid.errors()[0]
-        raise CaplError(f"{fault['loc'][0]!r}: {fault['msg']}") from invalid
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", table.accent):
-        raise CaplError(f"{table.accent!r} cannot name an accent; use letters, digits and hyphens")
-    if table.extends not in ("us", "gb"):
-        raise CaplError(f"'extends' must be 'us' or 'gb', not {table.extends!r}")
-    return table
+    stored = read_toml(path := Path(path))
+    with located(path):
+        return _accent(_AccentTable.from_table(stored), path, derive)
 
 
 def _accent(table: _AccentTable, path: Path, derive: Callable[[Pronunciation], Iterable[str]] | None) -> Accent:
+    check_name(table.accent, "an accent")
+    if table.extends not in ("us", "gb"):
+        raise CaplError(f"'extends' must be 'us' or 'gb', not {table.extends!r}")
     base = built_in_accents()[table.extends]
     files = (path, path.parent / table.dictionary) if table.dictionary else (path,)
     accent = Accent(
@@ -170,10 +127,8 @@ def _accent(table: _AccentTable, path: Path, derive: Callable[[Pronunciation], I
         accent.parse(symbol, symbol)
     words: dict[str, list[str]] = {}
     for place, word, entry in _listed(table, files[1:]):
-        try:
+        with located(place):
             accent.parse(word, entry)
-        except CaplError as error:
-            raise CaplError(f"{place}: {error}") from error
         words.setdefault(plain_spelling(word).lower(), []).append(entry)
     return replace(accent, words=words)
 
