@@ -215,7 +215,7 @@ def _tempo(reading: AlignedReading) -> dict[str, float]:
     small = is_small if is_small.any() else ~is_small
     is_silent = reading.loudness < reading.speech.silence_level
     silent_frames = sum(np.count_nonzero(is_silent[int(part.start) : int(part.end)]) for part in parts)
-    phone_frames = np.concatenate([np.diff(part.spans[PHONE_POSITIONS]) for part in parts])
+    phone_frames = np.diff(np.concatenate([part.spans[PHONE_POSITIONS] for part in parts]))
     # Short words take longer for each phone, so a word counts as one phone more.
     return {
         "phone length": float(seconds.sum() / (phones + 1).sum()),
@@ -228,7 +228,7 @@ def _tempo(reading: AlignedReading) -> dict[str, float]:
 def _clarity(reading: AlignedReading, result: Assessment) -> dict[str, float]:
     """Raters hear a stumble over a word's sounds as a break in fluency."""
     parts = reading.alignment.spoken
-    doubts = np.concatenate([phone_doubts(part) for part in parts])
+    doubts = phone_doubts(*parts)
     log_probs = np.concatenate([reading.emissions.canonical[int(part.start) : int(part.end) + 1] for part in parts])
     probabilities = np.exp(log_probs)
     phones_heard = max(float((1 - probabilities[:, BLANK]).sum()), 1)

@@ -10,7 +10,7 @@ from statistics import median
 import numpy as np
 
 from capl.alignment.reading import AlignedReading
-from capl.analysis.syllables import SpokenSyllable, all_syllables, melody
+from capl.analysis.syllables import SpokenSyllable, voice_of
 from capl.core.delivery import Comment, CommentKind, Direction, Ending, Prosody
 from capl.text.word_classes import is_function_word, word_classes
 from capl.text.words import Word
@@ -42,8 +42,8 @@ _ASKED_ABOUT = ("subject", "pronoun", "determiner", "article", "noun", "possessi
 
 def measure_prosody(reading: AlignedReading) -> Prosody:
     """Everything but the score."""
-    syllables = all_syllables(reading)
-    pitch, floor = melody(reading, syllables), _floor(reading)
+    by_part, pitch = voice_of(reading)
+    syllables, floor = list(itertools.chain(*by_part)), _floor(reading)
     semitones = None if pitch is None else pitch_range(syllables, pitch)
     contrast = stress_contrast(syllables)
     found = list(sentence_endings(reading, syllables, pitch))
@@ -68,7 +68,8 @@ def _level_within(floor: float, ending: Ending) -> Ending:
 
 
 def _floor(reading: AlignedReading) -> float:
-    return native_floor(sum(len(part.form.pronunciation.syllable_starts) for part in reading.alignment.spoken))
+    syllables = sum(len(part.form.pronunciation.syllable_starts) for part in reading.alignment.spoken)
+    return float(np.interp(syllables, list(_NATIVE_FLOOR), list(_NATIVE_FLOOR.values())))
 
 
 def flat_cost(reading: AlignedReading, semitones: float) -> float:
@@ -92,10 +93,6 @@ def pitch_range(syllables: Sequence[SpokenSyllable], melody: np.ndarray) -> floa
         return None
     outside = round(0.05 * len(pitch))
     return float(pitch[-1 - outside] - pitch[outside])
-
-
-def native_floor(syllables: int) -> float:
-    return float(np.interp(syllables, list(_NATIVE_FLOOR), list(_NATIVE_FLOOR.values())))
 
 
 def stress_contrast(syllables: Sequence[SpokenSyllable]) -> float | None:
@@ -141,7 +138,8 @@ def sentence_endings(
 def _final_pitch(reading: AlignedReading, syllables: Sequence[SpokenSyllable], melody: np.ndarray) -> np.ndarray:
     """The voiced steps from the last accent on."""
     tail = syllables[-_ENDING_SYLLABLES:]
-    accents = [at for at, s in enumerate(tail) if s.stress == 1 and not is_function_word(_spelling(s))]
+    spellings = [syllable.part.form.pronunciation.spelling for syllable in tail]
+    accents = [at for at, syllable in enumerate(tail) if syllable.stress == 1 and not is_function_word(spellings[at])]
     tail = tail[accents[-1] if accents else -2 :]
     steps = slice(tail[0].steps.start, reading.contours.frames(0, reading.word_span(tail[-1].part.word).end).stop)
     pitch, energy = melody[steps], reading.contours.energy[steps]
@@ -150,10 +148,6 @@ def _final_pitch(reading: AlignedReading, syllables: Sequence[SpokenSyllable], m
     limits = np.minimum(_LEAP * np.diff(voiced) ** 0.5, _LONGEST_LEAP)
     leaps = np.flatnonzero(np.diff(pitch[voiced]) > limits)
     return pitch[voiced[: leaps[0] + 1] if len(leaps) else voiced]
-
-
-def _spelling(syllable: SpokenSyllable) -> str:
-    return syllable.part.form.pronunciation.spelling
 
 
 def _final_move(pitch: np.ndarray) -> tuple[float, float]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis
 from capl.core.phones import VOWELS
-from capl.core.result import Assessment, SiteResult, WordResult
+from capl.core.result import Assessment, SiteResult, Syllable, WordResult
 from capl.text.accents import Accent
 from capl.text.notation import ipa, letter_spans, syllables
 from capl.text.pronunciation import LetterSpan, Pronunciation
@@ -23,16 +24,23 @@ class SpellingAnalysis(Analysis):
         return replace(result, words=tuple(words))
 
 
-def _spelled(word: Word, spoken: Sequence[Pronunciation], found: WordResult, accent: Accent) -> WordResult:
+def _spelled(word: Word, spoken: tuple[Pronunciation, ...], found: WordResult, accent: Accent) -> WordResult:
+    expected, own = _notation(word.text, spoken)
     found = replace(
         found,
         text_start=word.offset,
         text_end=word.offset + len(word.text),
-        ipa=ipa(spoken) or None,
-        syllables=syllables(word.text, spoken),
+        ipa=expected or None,
+        heard_ipa=expected if found.status == "read" else None,
+        syllables=own,
         guessed=any(part.guessed for part in spoken),
     )
-    return respell(found, spoken, accent)
+    return respell(found, spoken, accent) if found.errors else found
+
+
+@lru_cache(maxsize=20_000)
+def _notation(written: str, spoken: tuple[Pronunciation, ...]) -> tuple[str, tuple[Syllable, ...]]:
+    return ipa(spoken), syllables(written, spoken)
 
 
 def respell(found: WordResult, spoken: Sequence[Pronunciation], accent: Accent) -> WordResult:
@@ -43,7 +51,7 @@ def respell(found: WordResult, spoken: Sequence[Pronunciation], accent: Accent) 
         found,
         heard_ipa=_heard_ipa(spoken, found, accent),
         errors=tuple(placed[error] for error in found.errors),
-        sites=tuple(placed.get(site, site) for site in found.sites) if placed else found.sites,
+        sites=tuple(placed.get(site, site) if site.severity else site for site in found.sites),
     )
 
 

@@ -4,9 +4,11 @@ The model sees neither the word nor its expected stress. Each of its inputs chan
 codec or a frame's shift seldom turns a verdict.
 """
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -15,7 +17,7 @@ import numpy as np
 from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis, Setup
-from capl.analysis.syllables import SpokenSyllable, melody, phone_doubts, syllables_of
+from capl.analysis.syllables import SpokenSyllable, phone_doubts, voice_of
 from capl.core.phones import VOWELS
 from capl.core.result import Assessment, SiteResult, WordResult
 from capl.models.storage import read_weights, write_weights
@@ -59,21 +61,21 @@ def accepted_syllables(
 
 
 def _vowels(word: Pronunciation) -> list[str]:
-    return [phone for phone in word.phones if phone in VOWELS]
+    return [word.phones[index] for index in word.vowels]
 
 
 def stress_levels(word: Pronunciation) -> list[int]:
-    return [level for level in word.stress if level is not None]
+    return list(word.levels)
 
 
 def _runs_on(word: Pronunciation, syllable: int) -> bool:
     """A weak vowel straight after another, as in "lion" or "player". Nothing shows where the one ends."""
-    index = [index for index, phone in enumerate(word.phones) if phone in VOWELS][syllable]
+    index = word.vowels[syllable]
     return word.phones[index] in _WEAK_VOWELS and word.phones[index - 1] in VOWELS
 
 
 def _stressable(word: Pronunciation, ends_phrase: bool, is_given: bool) -> set[int]:
-    levels = stress_levels(word)
+    levels = word.levels
     if 1 not in levels:
         return set()
     main = levels.index(1)
@@ -100,43 +102,50 @@ class StressInputs:
     embedding: np.ndarray  # [syllables, dimensions]: the encoder's means before the vowel, in its halves, and after it
 
 
-def stress_inputs(
-    reading: AlignedReading, syllables: list[SpokenSyllable], melody: np.ndarray, next_start: float
-) -> StressInputs:
-    """For one word. `next_start` is the frame where the next word begins, and is infinite after the last."""
+def _measures(
+    energy: np.ndarray, melody: np.ndarray, words: Sequence[list[SpokenSyllable]], pauses: Sequence[float]
+) -> list[np.ndarray]:
+    """For each word, [syllables, measures]. `pauses` has the frames after each, and is infinite after the last."""
+    syllables, sizes = list(itertools.chain(*words)), np.array(list(map(len, words)))
+    ends = sizes.cumsum()
+    is_first, is_last = (np.bincount(own, minlength=len(syllables))[:, None] for own in (ends - sizes, ends - 1))
+
+    def in_word(values: np.ndarray) -> np.ndarray:
+        """The sum over each syllable's word."""
+        return np.add.reduceat(values, ends - sizes).repeat(sizes, axis=0)
+
+    starts, stops = np.array([(s.steps.start, min(s.steps.stop, len(energy))) for s in syllables]).T
+    steps = starts[:, None] + np.arange((stops - starts).max())
+    is_vowel = steps < stops[:, None]
+    energy = np.where(is_vowel, energy.take(steps, mode="clip"), 0)
+    pitch, voicing = _pitch(np.where(is_vowel, melody.take(steps, mode="clip"), np.nan), energy)
     lengths = np.log1p([(s.vowel_length, s.end - s.start, s.vowel_start - s.start) for s in syllables])
-    energies = [reading.contours.energy[syllable.steps] for syllable in syllables]
-    loudness = np.array(list(map(_loudness, energies)))
-    voice = np.array([_pitch(melody[s.steps], energy) for s, energy in zip(syllables, energies, strict=True)])
-    pitch, voicing = voice[:, :-1], voice[:, -1]
-    pitch = (pitch - pitch[:, 0] @ voicing / (voicing.sum() + 1e-9)).clip(-_WIDEST, _WIDEST) * voicing[:, None]
 
     # Each syllable is measured against its own word, so that the voice and the tempo drop out.
-    own = np.column_stack([lengths - lengths.mean(axis=0), loudness - loudness.mean(axis=0), pitch, voicing])
-    place, edge = np.arange(len(syllables)), np.zeros((1, own.shape[1]))
-    is_last = place == place[-1]
-    ends_phrase = np.interp(next_start - syllables[-1].end, _PAUSE_FRAMES, (0, 1))  # there a last syllable is drawn out
-    before, after = np.vstack([edge, own[:-1]]), np.vstack([own[1:], edge])
-    measures = np.column_stack([own, lengths[:, 0], before, after, place == 0, is_last, is_last * ends_phrase])
-    embedding = _embedding(reading.emissions.embedding[:, :_LOW_DIMENSIONS], syllables)
-    return StressInputs(measures.astype(np.float32), embedding - embedding.mean(axis=0))
+    pitch = (pitch - in_word(pitch[:, :1] * voicing) / (in_word(voicing) + 1e-9)).clip(-_WIDEST, _WIDEST) * voicing
+    weight = np.hstack([lengths, _loudness(energy)])
+    own = np.hstack([weight - in_word(weight) / sizes.repeat(sizes)[:, None], pitch, voicing])
+    before, after = np.roll(own, 1, axis=0) * (1 - is_first), np.roll(own, -1, axis=0) * (1 - is_last)
+    ends_phrase = np.interp(pauses, _PAUSE_FRAMES, (0, 1)).repeat(sizes)[:, None]  # there a last syllable is drawn out
+    measures = np.hstack([own, lengths[:, :1], before, after, is_first, is_last, is_last * ends_phrase])
+    return np.split(measures.astype(np.float32), ends[:-1])
 
 
 def _loudness(energy: np.ndarray) -> np.ndarray:
-    """Logarithms of the peak, of the sum, and of the time spent near the peak."""
-    peak = energy.max(initial=1e-3)
-    return np.log([peak, energy.sum() + 1e-3, 1 + np.interp(energy / peak, _NEAR_PEAK, (0, 1)).sum()])
+    """From [vowels, steps]: logarithms of the peak, of the sum, and of the time spent near the peak."""
+    peak = energy.max(axis=1, initial=1e-3)
+    near_peak = np.interp(energy / peak[:, None], _NEAR_PEAK, (0, 1)).sum(axis=1)
+    return np.log([peak, energy.sum(axis=1) + 1e-3, 1 + near_peak]).T
 
 
-def _pitch(semitones: np.ndarray, energy: np.ndarray) -> tuple[float, ...]:
-    """The mean, the top, the start and the end, in each of which loud steps count most; then the voicing, 0 to 1."""
+def _pitch(semitones: np.ndarray, energy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean, the top, the start and the end, in each of which loud steps count most; and the voicing, 0 to 1."""
     is_voiced = np.isfinite(semitones)
-    if not is_voiced.any():
-        return (0.0,) * 5
-    known, weights = semitones[is_voiced], energy[is_voiced] + 1e-6
-    time = (np.arange(len(known)) + 0.5) / len(known)
-    windows = np.array([np.ones(len(known)), np.exp(known / 2), (1 - time) ** 3, time**3]) * weights
-    return *(windows @ known / windows.sum(axis=1)), min(1.0, weights.sum() / (energy.sum() + 1e-6) / _VOICED_SHARE)
+    known, weights = np.where(is_voiced, semitones, 0), (energy + 1e-6) * is_voiced
+    time = (is_voiced.cumsum(axis=1) - 0.5) / np.maximum(is_voiced.sum(axis=1, keepdims=True), 1)
+    windows = np.array([np.ones(known.shape), np.exp(known / 2), (1 - time) ** 3, time**3]) * weights
+    pitch = (windows * known).sum(axis=2) / (windows.sum(axis=2) + 1e-30)
+    return pitch.T, np.minimum(1, weights.sum(axis=1) / (energy.sum(axis=1) + 1e-6) / _VOICED_SHARE)[:, None]
 
 
 def _embedding(frames: np.ndarray, syllables: list[SpokenSyllable]) -> np.ndarray:
@@ -146,7 +155,8 @@ def _embedding(frames: np.ndarray, syllables: list[SpokenSyllable]) -> np.ndarra
     near = np.arange(np.floor(edges.min()), np.ceil(edges.max()))
     shares = np.diff((edges[..., None] - near).clip(0, 1), axis=1)  # [syllables, windows, frames]
     means = shares / shares.sum(axis=2, keepdims=True) @ frames.take(near.astype(int), axis=0, mode="clip")
-    return means.reshape(len(syllables), -1).astype(np.float32)
+    rows = means.reshape(len(syllables), -1).astype(np.float32)
+    return rows - rows.mean(axis=0)
 
 
 @dataclass(frozen=True)
@@ -161,12 +171,8 @@ class StressSite:
 
 def stress_sites(reading: AlignedReading) -> Iterator[StressSite]:
     """A whisper has none, and neither has a word whose pronunciation is a guess or whose stressed vowel is missing."""
-    parts = reading.alignment.spoken
-    by_part = [syllables_of(reading, part) for part in parts]
-    pitch = melody(reading, [syllable for own in by_part for syllable in own])
-    if pitch is None:
-        return
-    phones_before = dict.fromkeys(reading.parts, 0)
+    parts, (by_part, pitch) = reading.alignment.spoken, voice_of(reading)
+    found, phones_before = [], dict.fromkeys(reading.parts, 0)
     for part, own, after in zip(parts, by_part, [*parts[1:], None], strict=False):
         word, first_phone = part.form.pronunciation, phones_before[part.word]
         phones_before[part.word] += len(word.phones)
@@ -178,17 +184,21 @@ def stress_sites(reading: AlignedReading) -> Iterator[StressSite]:
         written = reading.words[part.word]
         entries = [e for one in written.readings for spoken in one for e in spoken if e.spelling == word.spelling]
         accepted = accepted_syllables(word, entries, _ends_phrase(reading, part, after), written.given)
-        inputs = stress_inputs(reading, syllables, pitch, after.start if after else np.inf)
         is_accepted = np.array([place in accepted for place in heard])
-        yield StressSite(part, first_phone, syllables, levels.index(1), is_accepted, inputs)
+        site = partial(StressSite, part, first_phone, syllables, levels.index(1), is_accepted)
+        found.append((site, syllables, (after.start if after else np.inf) - syllables[-1].end))
+    if pitch is None or not found:
+        return
+    sites, words, pauses = zip(*found, strict=True)
+    for site, own, measures in zip(sites, words, _measures(reading.contours.energy, pitch, words, pauses), strict=True):
+        yield site(StressInputs(measures, _embedding(reading.emissions.embedding[:, :_LOW_DIMENSIONS], own)))
 
 
 def _ends_phrase(reading: AlignedReading, part: SpokenWord, after: SpokenWord | None) -> bool:
     if not after:
         return True
-    return after.word != part.word and is_marked_joint(
-        reading.text, reading.words[part.word], reading.words[after.word]
-    )
+    written, following = reading.words[part.word], reading.words[after.word]
+    return after.word != part.word and is_marked_joint(reading.text, written, following)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """The syllables that were read, with their times, loudness, pitch and doubts. Stress and delivery start from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
 from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis
-from capl.core.phones import LABEL_OF, VOWELS
-from capl.core.positions import PHONE_POSITIONS, position_of
+from capl.core.phones import LABEL_OF
+from capl.core.positions import PHONE_POSITIONS
 from capl.core.result import Assessment, WordResult
 
 _LEAST_VOICED = 0.4  # of the vowels; a whisper has fewer, and what looks like its pitch is noise
@@ -18,10 +19,10 @@ _CREAK = 9  # semitones below the voice's middle
 _SQUEAK = 15  # semitones above it
 
 
-@dataclass(frozen=True)
-class SpokenSyllable:
+class SpokenSyllable(NamedTuple):
     part: SpokenWord
     vowel: int  # an index into the part's phones
+    stress: int
     start: float  # these four are in the recognizer's frames
     vowel_start: float
     vowel_end: float
@@ -29,40 +30,42 @@ class SpokenSyllable:
     steps: slice  # the vowel's stretch of the contours
 
     @property
-    def stress(self) -> int:
-        return self.part.form.pronunciation.stress[self.vowel] or 0
-
-    @property
     def vowel_length(self) -> float:
         """0 for a vowel that was left out."""
         return self.vowel_end - self.vowel_start
 
 
-def syllables_of(reading: AlignedReading, part: SpokenWord) -> list[SpokenSyllable]:
-    word = part.form.pronunciation
-    vowels = [index for index, phone in enumerate(word.phones) if phone in VOWELS]
-    edges = [part.start, *(float(part.spans[position_of(first), 0]) for first in word.syllable_starts[1:]), part.end]
+class Voice(NamedTuple):
+    by_part: list[list[SpokenSyllable]]
+    # The pitch contour in semitones from the voice's own middle, or None for a reading with no voice.
+    # Creak and stray values are NaN, like the stretches without voice.
+    melody: np.ndarray | None
+
+
+def voice_of(reading: AlignedReading) -> Voice:
+    """Stress and prosody both ask, so the reading keeps it beside its own cached properties."""
+    if "voice" not in (kept := vars(reading)):
+        by_part = [_syllables(reading, part) for part in reading.alignment.spoken]
+        kept["voice"] = Voice(by_part, _melody(reading, [own for part in by_part for own in part if own.vowel_length]))
+    return kept["voice"]
+
+
+def _syllables(reading: AlignedReading, part: SpokenWord) -> list[SpokenSyllable]:
+    word, spans = part.form.pronunciation, part.spans[PHONE_POSITIONS].tolist()
+    edges = [part.start, *(spans[first][0] for first in word.syllable_starts[1:]), part.end]
     syllables = []
-    for vowel, start, end in zip(vowels, edges, edges[1:], strict=False):
-        vowel_start, vowel_end = part.spans[position_of(vowel)].tolist()
+    for vowel, stress, start, end in zip(word.vowels, word.levels, edges, edges[1:], strict=False):
+        vowel_start, vowel_end = spans[vowel]
         span = reading.span(vowel_start, vowel_end)
         steps = reading.contours.frames(span.start, span.end)
-        syllables.append(SpokenSyllable(part, vowel, start, vowel_start, vowel_end, end, steps))
+        syllables.append(SpokenSyllable(part, vowel, stress, start, vowel_start, vowel_end, end, steps))
     return syllables
 
 
-def all_syllables(reading: AlignedReading) -> list[SpokenSyllable]:
-    return [syllable for part in reading.alignment.spoken for syllable in syllables_of(reading, part)]
-
-
-def melody(reading: AlignedReading, syllables: list[SpokenSyllable]) -> np.ndarray | None:
-    """The pitch contour in semitones from the voice's own middle, or None for a reading with no voice.
-
-    Creak and stray values are NaN, like the stretches without voice.
-    """
+def _melody(reading: AlignedReading, heard: list[SpokenSyllable]) -> np.ndarray | None:
     semitones = 12 * np.log2(reading.contours.pitch)
-    heard = [semitones[syllable.steps] for syllable in syllables if syllable.vowel_length]
-    voiced = [known for own in heard if len(known := own[np.isfinite(own)]) >= _VOICED_FRAMES]
+    vowels = (semitones[syllable.steps] for syllable in heard)
+    voiced = [known for own in vowels if len(known := own[np.isfinite(own)]) >= _VOICED_FRAMES]
     if not voiced or len(voiced) < _LEAST_VOICED * len(heard):
         return None
     semitones = semitones - np.median(np.concatenate(voiced))
@@ -94,9 +97,9 @@ def _with_figures(word: WordResult) -> WordResult:
     return replace(word, syllables=tuple(syllables))
 
 
-def phone_doubts(part: SpokenWord) -> np.ndarray:
+def phone_doubts(*parts: SpokenWord) -> np.ndarray:
     """[phones]: the squashed log-likelihood ratio of the likeliest other sound. Below 0, the expected one wins."""
-    labels = [LABEL_OF[phone] for phone in part.form.pronunciation.phones]
-    ratios = part.canonical.ratios[PHONE_POSITIONS].copy()
+    labels = [LABEL_OF[phone] for part in parts for phone in part.form.pronunciation.phones]
+    ratios = np.concatenate([part.canonical.ratios[PHONE_POSITIONS] for part in parts])
     ratios[np.arange(len(labels)), labels] = -np.inf
     return np.arcsinh(ratios.max(axis=1) / 3)

@@ -53,9 +53,8 @@ class WordAnalysis(Analysis):
         words = list(result.words)
         for place, index in enumerate(indices):
             share = self._share_of_listeners(words[index], predicted[place])
-            reasons = (
-                spoken_reasons(utterance.words, place, result.accent) if share is not None and share < MARKED else ()
-            )
+            is_marked = share is not None and share < MARKED
+            reasons = spoken_reasons(utterance.words, place, result.accent) if is_marked else ()
             shown = {name: value for name, value in features[place].items() if name.split(".")[0] in self._reported}
             words[index] = replace(words[index], intelligibility=share, reasons=reasons, features=shown)
         return replace(result, words=tuple(words))

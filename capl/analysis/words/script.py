@@ -86,9 +86,8 @@ def _stressed_syllable(word: Word) -> int | None:
         return sum(len(spoken.syllable_starts) for spoken in word.usual[:-1])
     syllable = 0
     for spoken in word.usual:
-        stresses = [stress for stress in spoken.stress if stress is not None]
-        if len(stresses) > 1 and 1 in stresses:
-            return syllable + stresses.index(1)
+        if len(spoken.levels) > 1 and 1 in spoken.levels:
+            return syllable + spoken.levels.index(1)
         syllable += len(spoken.syllable_starts)
     return None
 
