@@ -20,7 +20,7 @@ from capl.models.folder import DEFAULT_FOLDER, LEVELS
 from capl.packs.context import usual_forms
 from capl.report.wording import Wording
 from capl.text.words import read_words
-from capl.voices.accents import LEARNER_RULES, Accent
+from capl.voices.accents import _COMMON, _OCCASIONAL, Accent
 
 PACKS = ("ja", "zh", "ko", "es")
 TEXT = "The red light is very bright today, so we walk back home."
@@ -80,7 +80,8 @@ def test_constructed_counts(times):
 def test_every_pack_gives_one_reading_about_the_same_level(share):
     """The errors are those of an invented accent, which no pack and no level model knows."""
     text = " ".join(deaf_pipeline().pack.passage.split()[:60])
-    accent, rng = Accent(tuple((rule, share) for rule in LEARNER_RULES[:40]), share, 0), np.random.default_rng(0)
+    rules = (*_COMMON, *_OCCASIONAL)[:40]
+    accent, rng = Accent(tuple((rule, share) for rule in rules), share, 0), np.random.default_rng(0)
     spoken = [accent.say(word.usual[0], False, rng) for word in read_words(text, deaf_pipeline().dictionary)]
     said = {index: " ".join(symbol.rstrip("012") for symbol in own) for index, own in enumerate(spoken)}
     levels = [make_result(text, said, l1).intelligibility.score for l1 in (*PACKS, "none")]

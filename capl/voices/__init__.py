@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from capl.core.errors import CaplError
-from capl.voices.engines import Espeak, Flite, Piper
+from capl.voices.engines import Espeak, Flite, Piper, Voice
 from capl.voices.kokoro import Kokoro
-from capl.voices.voice import Voice
 
 _ENGINES: dict[str, Callable[[str], Voice]] = {"kokoro": Kokoro, "piper": Piper, "flite": Flite, "espeak": Espeak}
 

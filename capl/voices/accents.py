@@ -41,7 +41,6 @@ _KATAKANA_SOUNDS = _rules("""
     R<coda> -> AA|0; R|L -> DX; ER -> AA; V -> B; TH -> S; DH -> Z; S -> SH / _ IY|IH; Z -> JH / _ IY|IH
     AE|AH<stressed> -> AA; IH -> IY; UH -> UW; AO -> OW; W -> 0 / # _ UH|UW; Y -> 0 / # _ IY|IH
 """)
-LEARNER_RULES = (*_COMMON, *_OCCASIONAL)
 _FLAPPING = parse_rule("T|D -> DX / <vowel>|R _ AH0|IH0|IY0|ER0")
 _SPELLED_VOWELS = {"a": "AA", "e": "EH", "i": "IY", "o": "OW", "u": "UW"}
 
@@ -59,6 +58,12 @@ def with_stress(word: Pronunciation, variants: Iterable[Variant], stress: int = 
         return variant._replace(phones=tuple(f"{p}{digit}" if p in VOWELS else p for p in variant.phones))
 
     return apply_variants(word.symbols, map(marked, variants))
+
+
+def move_stress(word: Pronunciation, vowel: int) -> Pronunciation:
+    """The same phones, with the stress on the phone of this index and on no other."""
+    stress = tuple(None if level is None else int(index == vowel) for index, level in enumerate(word.stress))
+    return Pronunciation(word.spelling, word.phones, stress)
 
 
 def native_flaps(word: Pronunciation) -> list[Variant]:
@@ -91,7 +96,8 @@ class Accent:
     def say(self, word: Pronunciation, has_flap: bool, rng: np.random.Generator) -> tuple[str, ...]:
         """The word in this accent, as ARPAbet with stress digits."""
         if rng.random() < _MOVED_STRESS_RATE * self.strength:
-            word = _move_stress(word, rng)
+            weak = [index for index, stress in enumerate(word.stress) if stress in (0, 2)]
+            word = move_stress(word, rng.choice(weak)) if weak and 1 in word.stress else word
         variants: list[Variant] = []
         for variant in self.changes(word, rng):
             if (has_flap or "DX" not in variant.phones) and not any(map(variant.overlaps, variants)):
@@ -114,12 +120,3 @@ class Accent:
                 yield Variant(index, index + 1, (str(rng.choice(others)),))
         if not self.unreduced:
             yield from native_flaps(word)
-
-
-def _move_stress(word: Pronunciation, rng: np.random.Generator) -> Pronunciation:
-    weak = [index for index, stress in enumerate(word.stress) if stress in (0, 2)]
-    if not weak or 1 not in word.stress:
-        return word
-    stress = [None if level is None else 0 for level in word.stress]
-    stress[rng.choice(weak)] = 1
-    return Pronunciation(word.spelling, word.phones, tuple(stress))

@@ -1,10 +1,12 @@
-"""Piper's voices, and those of the programs Flite and eSpeak NG."""
+"""Synthetic voices speak given phones, so any error can be spoken. These are Piper's, Flite's and eSpeak NG's."""
 
 import io
 import json
 import shutil
 import subprocess
+from collections.abc import Sequence
 from tempfile import NamedTemporaryFile
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,9 +14,41 @@ from capl.audio.decoding import decode, resample
 from capl.core.errors import CaplError
 from capl.core.phones import TABLE, VOWELS
 from capl.models.hub import fetched
-from capl.voices.voice import HEARD_AS, Phrase, spell
 
+Phrase = Sequence[Sequence[str]]  # words, each a sequence of ARPAbet symbols with stress digits
+
+# ARPAbet has no symbols for these. Each is labelled with the phones that it sounds most like, so that no phone takes on
+# a second sound: the vowel of "bird" has no R, and that of "lot" is rounded.
+HEARD_AS = {"ɒ": "AO", "ɑː": "AA", "ɔː": "AO", "ɜː": "AH", "ɪə": "IH AH", "eə": "EH", "ʊə": "UH AH", "ə": "AH"}
+STRESS_MARKS = {"1": "ˈ", "2": "ˌ"}
 _REPOSITORY, _REVISION = "rhasspy/piper-voices", "787e2bde51f316fdd6727dbe37b765f37c766413"
+
+
+class Voice(Protocol):
+    has_flap: bool
+
+    def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator | None) -> np.ndarray:
+        """With no `rng`, the same phrase always sounds the same."""
+
+
+def spell(word: Sequence[str], symbols: dict[str, str], stress_marks: dict[str, str]) -> list[str]:
+    """Each phone's symbol, looked up with the next phone, then with its stress digit, then alone."""
+    spelled = []
+    for symbol, following in zip(word, [*word[1:], "#"], strict=True):
+        phone = symbol.rstrip("012")
+        keys = (f"{symbol} {following}", f"{phone} {following}", symbol, phone)
+        spelled.append(stress_marks.get(symbol[-1], "") + next(symbols[key] for key in keys if key in symbols))
+    return spelled
+
+
+def downloaded_session(repository: str, filename: str, revision: str) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    with fetched(repository, filename, revision) as path:
+        return onnxruntime.InferenceSession(path, options)
 
 
 class Piper:
@@ -44,19 +78,14 @@ class Piper:
     }
 
     def __init__(self, name: str) -> None:
-        import onnxruntime
-
         locale, _, rest = name.partition("-")
         path = f"{locale[:2]}/{locale}/{rest.replace('-', '/')}/{name}.onnx"
         with fetched(_REPOSITORY, f"{path}.json", _REVISION) as file:
             self._config = json.loads(file.read_text("utf-8"))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        with fetched(_REPOSITORY, path, _REVISION) as file:
-            self._session = onnxruntime.InferenceSession(file, options)
+        self._session = downloaded_session(_REPOSITORY, path, _REVISION)
 
     def speak(self, phrase: Phrase, slowness: float, rng: np.random.Generator | None) -> np.ndarray:
-        words = ["".join(spell(word, self._SYMBOLS, {"1": "ˈ", "2": "ˌ"})) for word in phrase]
+        words = ["".join(spell(word, self._SYMBOLS, STRESS_MARKS)) for word in phrase]
         text = " ".join("ðə" if word == "ðɐ" else word for word in words)
         ids = self._config["phoneme_id_map"]
         tokens = [number for symbol in f"^{text}." for number in ids[symbol] + ids["_"]] + ids["$"]

@@ -12,13 +12,12 @@ from capl.core.errors import CaplError
 from capl.core.frames import HOP, RATE
 from capl.core.phones import TABLE
 from capl.models.hub import fetched
-from capl.voices.voice import HEARD_AS, Phrase, spell
+from capl.voices.engines import HEARD_AS, STRESS_MARKS, Phrase, downloaded_session, spell
 
 _REPOSITORY, _REVISION = "onnx-community/Kokoro-82M-v1.0-ONNX", "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
 _RATE = 24_000
 _STYLE_SIZE = 256
 _US, _BRITISH, _KANA_VOICE = "a", "b", "j"
-_STRESS_MARKS = {"1": "ˈ", "2": "ˌ"}
 
 SHORT_PHRASE = 16  # symbols; a shorter one needs `speak_alone`
 # The voices that pause after a sentence. In the others, `speak_alone` may cut into the word.
@@ -41,15 +40,9 @@ _KANA |= {"SH": "ɕ", "CH": "ʨ", "JH": "ʥ", "F": "ɸ"}
 
 @cache
 def _model() -> tuple[Any, dict[str, int]]:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
     with fetched(_REPOSITORY, "tokenizer.json", _REVISION) as path:
         vocabulary = json.loads(path.read_text("utf-8"))["model"]["vocab"]
-    with fetched(_REPOSITORY, "onnx/model.onnx", _REVISION) as path:
-        return onnxruntime.InferenceSession(path, options), vocabulary
+    return downloaded_session(_REPOSITORY, "onnx/model.onnx", _REVISION), vocabulary
 
 
 def read_styles(path: Path) -> np.ndarray:
@@ -111,13 +104,13 @@ class Kokoro:
         rng = rng or np.random.default_rng(0)
         # A British voice would drop the r that its label promises.
         names = [name for name in self._styles if name[0] != _BRITISH] or list(self._styles)
-        if is_short := len(_written(phrase, _BRITISH_ENGLISH, _STRESS_MARKS)) < SHORT_PHRASE:
+        if is_short := len(_written(phrase, _BRITISH_ENGLISH, STRESS_MARKS)) < SHORT_PHRASE:
             names = [name for name in names if name in PAUSING] or names
         first = str(rng.choice([name for name in names if name[0] == _US] or names))
         second, share = str(rng.choice(names)), rng.uniform(0.2, 1)
         styles = (1 - share) * self._styles[first] + share * self._styles[second]
 
-        symbols, marks = _ENGLISH, _STRESS_MARKS
+        symbols, marks = _ENGLISH, STRESS_MARKS
         if first[0] == _KANA_VOICE:
             symbols, marks = _KANA, {}
         elif first[0] == _BRITISH:

@@ -21,13 +21,14 @@ from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import read_words
 from capl.voices import load_voice
-from capl.voices.accents import Accent
-from capl.voices.voice import Phrase, heard_labels, with_british_vowels
+from capl.voices.accents import Accent, move_stress
+from capl.voices.engines import HEARD_AS, Phrase
 
 Style = Literal["phrases", "katakana", "words", "british"]
 
 _USUALLY_WEAK = {"a", "an", "and", "the", "to", "of", "was", "for", "can", "from", "as", "at"}
 _FILLERS, _FILLER_RATE = ("um", "uh"), 0.15  # read speech has none, and learners have many
+_WITHOUT_ENTRY = {"AA": "ɑː", "AO": "ɔː", "ER": "ɜː"}  # for a vowel that an invented accent brought in
 _NO_ERRORS = SiteFinder(())
 
 _LINK_WORDS = {"the": "DH AH0", "a": "AH0", "of": "AH0 V", "to": "T AH0", "in": "IH0 N", "and": "AH0 N D"}
@@ -70,6 +71,25 @@ def _prompt(texts: Sequence[list[str]], vocabulary: Sequence[str], rng: np.rando
     return " ".join(words)
 
 
+def with_british_vowels(said: Sequence[str], word: Pronunciation) -> tuple[str, ...]:
+    """`said` is the word in ARPAbet, perhaps with errors. Its British vowels become IPA with a stress digit."""
+    shown = {symbol: ipa for symbol, ipa in zip(word.symbols, word.ipa, strict=True) if ipa in HEARD_AS}
+    vowels = [shown.get(symbol) or _WITHOUT_ENTRY.get(symbol[:-1]) for symbol in said]
+    return tuple(vowel + symbol[-1] if vowel else symbol for vowel, symbol in zip(vowels, said, strict=True))
+
+
+def heard_labels(spoken: Sequence[str]) -> tuple[str, ...]:
+    """In ARPAbet alone."""
+    phones = []
+    for symbol in spoken:
+        if heard := HEARD_AS.get(symbol[:-1]):
+            first, *others = heard.split()
+            phones += [first + symbol[-1], *(f"{other}0" for other in others)]
+        else:
+            phones.append(symbol)
+    return tuple(phones)
+
+
 def accented_phrases(voice_name: str, texts: Sequence[str], style: Style, seed: int) -> Iterator[SpokenPhrase]:
     """Endless phrases, each in a new accent over US or British English, or in katakana English; or words alone."""
     voice, rng, is_british = load_voice(voice_name), np.random.default_rng(seed), style == "british"
@@ -106,12 +126,6 @@ def write_speech(phrases: Iterable[SpokenPhrase], minutes: float, folder: Path) 
             break
     write_atomically(folder / "speech.jsonl", "".join(rows))
     return folder / "speech.jsonl"
-
-
-def move_stress(word: Pronunciation, vowel: int) -> Pronunciation:
-    """The same phones, with the stress on the phone of this index and on no other."""
-    stress = tuple(None if level is None else int(index == vowel) for index, level in enumerate(word.stress))
-    return Pronunciation(word.spelling, word.phones, stress)
 
 
 def has_full_vowels(word: Pronunciation) -> bool:
