@@ -56,13 +56,13 @@ def read_kept(content: bytes) -> list[Assessment]:
 
 def needs(results: Sequence[Assessment], pipeline: Pipeline) -> list[Need]:
     """What to practise first, from all these readings together."""
-    tally = _tally(results)
+    tally = reduce(Tally.add, results, Tally())
     priorities = pipeline.diagnoser.priorities(tally)
     return [Need(own.type, own.words, main_changes(tally.flags[own.type].changes)) for own in priorities]
 
 
 def standing(results: Sequence[Assessment], earlier: Level | None, pipeline: Pipeline) -> Standing:
-    summary = pipeline.diagnoser.summary(None, _tally(results))
+    summary = pipeline.diagnoser.summary(None, reduce(Tally.add, results, Tally()))
     level, rates = summary.intelligibility, summary.error_rates
     estimates = {name: (own.rate, own.low, own.high) for name, own in rates.items() if own.rate is not None}
     return Standing(level, _change(earlier, level) if earlier and level else None, estimates)
@@ -76,7 +76,3 @@ def _change(before: Level, after: Level) -> str | None:
     if not (before.margin and after.margin) or before.needs_more_reading or after.needs_more_reading:
         return None
     return figure_verdict("level", Difference(after.score - before.score, math.hypot(before.margin, after.margin)))
-
-
-def _tally(results: Sequence[Assessment]) -> Tally:
-    return reduce(Tally.add, results, Tally())

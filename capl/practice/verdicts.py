@@ -33,9 +33,8 @@ class Outcome:
 def judge(exercise: Exercise, result: Assessment | None, say: Wording) -> Outcome:
     """`result` is None for a recording that was not a reading of the exercise."""
     if result is None or not _is_a_reading(result):
-        is_cut = result and any(word.status == "unheard" for word in result.words)
-        finding = _lost(None, exercise.text, say) if is_cut else _not_heard(None, exercise.text, say)
-        return Outcome("unclear", (finding,), ())
+        is_cut = bool(result and any(word.status == "unheard" for word in result.words))
+        return Outcome("unclear", (_not_heard(None, exercise.text, say, is_cut),), ())
     words = {word.text_start: word for word in result.words}
     findings, judged = [], set()
     for target in exercise.targets:
@@ -53,7 +52,7 @@ def judge(exercise: Exercise, result: Assessment | None, say: Wording) -> Outcom
             errors = [error for error in word.errors if (word.text_start, error) not in judged]
             others += [_marked(error.type, error, word, say) for error in errors]
         elif word.status != "unspoken" and all(target.offset != word.text_start for target in exercise.targets):
-            others.append(_not_judged(None, word, say))
+            others.append(_not_heard(None, word.text, say, word.status == "unheard"))
     verdict = _overall(findings or others)
     if verdict == "still" and _is_among_other_speech(result):
         text = say("More than the text was heard. Say only the text, once.")
@@ -83,7 +82,7 @@ def _finding(target: Target, word: WordResult, errors: Sequence[SiteResult], say
         return Finding(verdict, target.type, word.text, text)
 
     if not _is_recognisable(word):
-        return _not_judged(target.type, word, say)
+        return _not_heard(target.type, word.text, say, word.status == "unheard")
     if target.type is None:
         return found("gone", say("This word was heard."))
     if not _can_be_judged(target, word):
@@ -115,17 +114,12 @@ def _right(target: Target, word: WordResult, say: Wording) -> str:
     return say("/{sound}/ was right.", sound="".join(sounds))
 
 
-def _not_judged(error_type: str | None, word: WordResult, say: Wording) -> Finding:
-    return (_lost if word.status == "unheard" else _not_heard)(error_type, word.text, say)
-
-
-def _lost(error_type: str | None, text: str, say: Wording) -> Finding:
-    advice = say("The recording lost a part of this. Wait a moment before you speak, and before you press Stop.")
+def _not_heard(error_type: str | None, text: str, say: Wording, is_cut: bool = False) -> Finding:
+    if is_cut:
+        advice = say("The recording lost a part of this. Wait a moment before you speak, and before you press Stop.")
+    else:
+        advice = say("This did not sound like the text. Listen, and try again.")
     return Finding("unclear", error_type, text, advice)
-
-
-def _not_heard(error_type: str | None, text: str, say: Wording) -> Finding:
-    return Finding("unclear", error_type, text, say("This did not sound like the text. Listen, and try again."))
 
 
 def _is_recognisable(word: WordResult) -> bool:
