@@ -7,6 +7,7 @@ sites, each as a list of those fields' values.
 import json
 from collections.abc import Container, Iterator
 from dataclasses import fields, replace
+from functools import cached_property
 from pathlib import Path
 
 from capl.core.files import replacing
@@ -42,7 +43,11 @@ class StoredSites:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / SITES_FILE
-        self._offsets = {key: offset for key, offset, _ in _whole_lines(self._path)}
+
+    @cached_property
+    def _offsets(self) -> dict[Key, int]:
+        """Found when first needed, since most results need no sites."""
+        return {key: offset for key, offset, _ in _whole_lines(self._path)}
 
     def has(self, result: Assessment) -> bool:
         return (result.id, result.fingerprint) in self._offsets
