@@ -11,7 +11,7 @@ from capl.analysis.level.model import LevelModel
 from capl.core.errors import CaplError
 from capl.core.options import Options
 from capl.core.result import SiteResult
-from capl.corpus.transcribed import match_phones, pair_labels, read_transcribed
+from capl.corpus.transcribed import match_phones, pair_labels, read_transcribed, read_unlabelled
 from capl.lab.bench.running import Bench
 from capl.lab.bench.transcribed import by_group, mistakes, pack_figures, transcribed_figures
 from capl.lab.experiment.own_packs import OwnPacks
@@ -196,3 +196,9 @@ def test_transcriptions_without_audio_give_the_level_means(tmp_path):
 
     both, one = r_l_mean({1: "B R>L IH NG", 3: "V EH R>L IY"}), r_l_mean({1: "B R>L IH NG", 3: "V EH R IY"})
     assert both > 0.3 and one == pytest.approx(both / 2, abs=0.02)
+
+
+def test_a_repeated_row_keeps_each_speaker_with_their_own_columns(tmp_path):
+    rows = [("a.wav", TEXT, "Korean"), ("a.wav", TEXT, "Korean"), ("b.wav", TEXT, "Thai")]
+    items = read_unlabelled(write_table(tmp_path / "speakers.csv", [("audio", "text", "l1"), *rows]))
+    assert [(item.recording.id, item.l1) for item in items] == [("a.wav", "korean"), ("b.wav", "thai")]

@@ -17,6 +17,7 @@ from capl.corpus.transcribed import (
     match_phones,
     read_transcribed,
     read_unlabelled,
+    rows_by_id,
 )
 from capl.text.dictionary import Dictionary
 from capl.text.words import Word, read_words
@@ -38,8 +39,8 @@ def read_archive(folder: Path, dictionary: Dictionary) -> list[Transcribed]:
         raise CaplError(f"{folder} has no speakers.csv; docs/data.md says how to make it from the archive's pages")
     if labels.is_file():
         return read_transcribed(corpus, labels, dictionary)
-    rows = read_table(corpus, ("audio", "text", "l1", "country", "ipa"))
-    items = [_labelled(item, row, dictionary) for item, row in zip(read_unlabelled(corpus), rows, strict=True)]
+    rows = rows_by_id(read_table(corpus, ("audio", "text", "l1", "country", "ipa")))
+    items = [_labelled(item, rows[item.recording.id], dictionary) for item in read_unlabelled(corpus)]
     natives = [item for item in items if item.is_us_native]
     if not natives:
         raise CaplError(f"{corpus} has no US native, so nothing tells a learner's error from a native's variant")

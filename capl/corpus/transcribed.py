@@ -3,7 +3,7 @@
 import itertools
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
@@ -14,6 +14,7 @@ from capl.core.names import listed, name_key
 from capl.core.phones import VOWELS, from_symbol
 from capl.core.positions import gap_before, position_of
 from capl.core.progress import say
+from capl.corpus.layouts.manifests import table_recording
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
 from capl.corpus.tables import L1_COLUMNS, Row, column_name, read_table
@@ -83,11 +84,17 @@ def read_unlabelled(corpus: Path, encoding: str = "utf-8", sheet: str | None = N
     columns = {column_name(name) for recording in recordings for name in recording.columns}
     if not corpus.is_file() or columns.isdisjoint((*L1_COLUMNS, "country", "band", "rating")):
         return list(map(Transcribed, recordings))
-    items = []
-    for recording, row in zip(recordings, read_table(corpus, ("audio", "text"), encoding, sheet=sheet), strict=True):
+    items, rows = [], rows_by_id(read_table(corpus, ("audio", "text"), encoding, sheet=sheet))
+    for recording in recordings:
+        row = rows[recording.id]
         l1, country, band = row.l1.lower(), row["country"].lower(), row["band"].lower()
         items.append(Transcribed(recording, {}, l1, country, band, row.number("rating") if row["rating"] else None))
     return items
+
+
+def rows_by_id(rows: Iterable[Row]) -> dict[str, Row]:
+    """A corpus's rows are not one for each recording: a repeated one counts once."""
+    return {table_recording(row).id: row for row in rows}
 
 
 def read_transcribed(
