@@ -206,3 +206,14 @@ def test_one_report_serves_a_mixed_class(tmp_path, report):
     assert "no pack" not in text_of(student_page(out, "Min")) and "ko." not in text_of(out / "index.html")
     assert "R and L confused better" in text_of(student_page(out, "Aki")), "newcomers do not change the scale"
     assert "あなたの音読" in text_of(student_page(report(first, second, language="ja"), "Min"))
+
+
+@pytest.mark.parametrize("chance", [0.9, 0.3])
+def test_the_hardest_words_count_no_mark_that_is_more_likely_right(report, tmp_path, chance):
+    words = tuple(
+        replace(word, errors=tuple(replace(error, probability=chance) for error in word.errors))
+        for word in whole().words
+    )
+    results = [replace(whole(), id=name, speaker=name, words=words) for name in ("Aki", "Ben")]
+    shown = text_of(report(write_week(tmp_path / "week", results)) / "index.html")
+    assert ("road 2/2 R and L confused" in shown) == ("Hardest words" in shown) == (chance > 0.5)

@@ -75,6 +75,7 @@ def test_rows_have_unique_keys_and_the_corpus_columns(results, tmp_path):
         assert shared == {("a", "田中", "control", "-1.5"), ("b", "'=Aki", "'@test", "2")}
     a, b, c = tables["recordings"]
     assert (b["ja.r-l errors"], float(b["score"])) == ("1", results[0].score)
+    assert float(b["ja.r-l rate"]) == results[0].error_rates["ja.r-l"].rate
     assert (c["status"], c["failure"], c["group"], c["score"]) == ("failed", "audio_silent", "test", "")
 
 

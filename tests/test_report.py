@@ -168,6 +168,21 @@ def test_what_a_word_sounds_like_follows_all_its_errors(show):
     assert "like “" not in show(with_errors("Light it now.", as_r, (2, "ZH", 0.9, "serious", None), **reasons))
 
 
+def test_a_word_with_a_sure_error_is_not_also_called_more_likely_right():
+    sure, doubtful = (with_errors("With it now.", (2, "S", chance, "slight", None)) for chance in (0.9, 0.3))
+    assert "more likely right" in text_of(page_of(doubtful))
+    pipeline, takes = deaf_pipeline(), [make_take(own, None) for own in (doubtful, sure)]
+    shown = text_of(learner_page(takes, pipeline.diagnoser, Wording(pipeline.pack)))
+    assert "only slight errors: 1" in shown and "more likely right" not in shown
+
+
+def test_the_page_gives_the_terminals_rate_for_an_error_with_no_mark():
+    result = make_result("The light is very near.", {1: "R AY T"})
+    rate = result.error_rates["ja.v-b"]
+    assert not rate.errors and f"ja.v-b {marks.percent(rate.rate)}" in printed(result)
+    assert f"V and B confused {marks.percent(rate.rate)}" in text_of(page_of(result))
+
+
 @both
 def test_slight_errors_make_no_other_word(show):
     shown = show(with_errors("With it now.", (1, "IY", 0.9, "slight", None), (2, "D", 0.9, "slight", None)))

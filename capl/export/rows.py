@@ -70,11 +70,7 @@ COLUMNS |= {
 
 def varying_cells(result: Assessment) -> Cells:
     """Those of recordings.csv that depend on the pack and the plugins. A plugin's lists and objects fit no cell."""
-    rates = {
-        f"{name} {part}": getattr(rate, part)
-        for name, rate in result.error_rates.items()
-        for part in ("errors", "sites")
-    }
+    rates = {f"{name} {part}": getattr(own, part) for name, own in result.error_rates.items() for part in _RATE}
     fields = {f"{name}.{field}": value for name, own in result.analyses.items() for field, value in own.items()}
     return {**rates, **{name: value for name, value in fields.items() if not isinstance(value, list | dict)}}
 

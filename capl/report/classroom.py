@@ -1,12 +1,14 @@
 """`capl report`: an overview, a page for each student and a gradebook, from the batch folders of one or more weeks."""
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
+from statistics import mode
 from typing import Any
 from urllib.parse import quote
 
@@ -22,7 +24,7 @@ from capl.core.names import listed, similar_names, untagged
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.progress import say as tell
 from capl.core.progress import track
-from capl.core.result import Assessment
+from capl.core.result import Assessment, WordResult
 from capl.core.stored import Batch
 from capl.core.summary import Rate
 from capl.corpus.tables import csv_text
@@ -44,26 +46,19 @@ _DECODERS = 4
 _SAME_LENGTH = 0.05  # seconds
 
 
-@dataclass
-class WordRecord:
-    text: str
-    readings: int = 0
-    wrong: int = 0
-    serious: int = 0
-    types: Counter[str] = field(default_factory=Counter)
-
-
-def hardest_words(results: Sequence[Assessment]) -> list[WordRecord]:
-    records: dict[str, WordRecord] = {}
+def hardest_words(results: Sequence[Assessment]) -> list[tuple[str, int, int, str]]:
+    """Each with its wrong readings, all its readings, and its commonest error. A doubtful mark is not counted."""
+    readings: dict[str, list[WordResult]] = defaultdict(list)
     for word in (word for result in results for word in result.words if word.counts_toward_rates):
-        record = records.setdefault(word.text.lower(), WordRecord(word.text))
-        record.readings += 1
-        record.wrong += bool(word.errors)
-        record.serious += any(map(is_serious, word.errors))
-        record.types.update(error.type for error in word.errors)
-    # A serious error counts twice. Two more readings are counted as right, so that one slip does not head the list.
-    ranked = sorted(records.values(), key=lambda record: -(record.wrong + record.serious) / (record.readings + 2))
-    return [record for record in ranked if record.wrong > 1][:_HARDEST]
+        readings[word.text.lower()].append(word)
+    ranked = []
+    for words in readings.values():
+        wrong = [errors for word in words if (errors := [error for error in word.errors if error.sure])]
+        if len(wrong) > 1:
+            # A serious error counts twice. Two more readings count as right, so that one slip does not head the list.
+            weight = sum(1 + any(map(is_serious, errors)) for errors in wrong) / (len(words) + 2)
+            ranked.append((weight, words[0].text, len(wrong), len(words), mode(own.type for own in chain(*wrong))))
+    return [entry[1:] for entry in sorted(ranked, key=lambda entry: -entry[0])[:_HARDEST]]
 
 
 def class_priorities(week: Week) -> list[tuple[str, list[str | None]]]:

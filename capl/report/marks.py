@@ -156,13 +156,22 @@ def chances(posterior: Sequence[float]) -> list[int]:
     return [min(int(_rounded(100 * chance, 0)), 99) for chance in posterior]
 
 
-def findings(results: Iterable[Assessment], heading: str) -> list[tuple[WordResult, int]]:
-    """The words under a heading, each with how often it went wrong in that way, the most frequent and worst first."""
+def findings(results: Iterable[Assessment]) -> list[list[tuple[WordResult, int]]]:
+    """The serious, slight and doubtful words, each with how often it went wrong in that way, the commonest first.
+
+    A word that went wrong in one way several times stands only under the worst of its headings.
+    """
     alike: dict[tuple, list[WordResult]] = defaultdict(list)
-    for word in (word for result in results for word in result.words if _heading(word) == heading):
+    for word in (word for result in results for word in result.words):
         changes = tuple((error.phone, error.heard, error.stressed) for error in word.errors)
         alike[word.text.lower(), word.status, changes].append(word)
-    return sorted(((words[0], len(words)) for words in alike.values()), key=lambda own: (-own[1], own[0].score or 0))
+    lists: dict[str, list[tuple[WordResult, int]]] = {"serious": [], "slight": [], "doubtful": []}
+    for words in alike.values():
+        for heading, listed in lists.items():
+            if found := [word for word in words if _heading(word) == heading]:
+                listed.append((found[0], len(found)))
+                break
+    return [sorted(listed, key=lambda own: (-own[1], own[0].score or 0)) for listed in lists.values()]
 
 
 def _heading(word: WordResult) -> str:
