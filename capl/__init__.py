@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from capl.core.phones import VOWELS as VOWELS
     from capl.core.phones import to_ipa as to_ipa
     from capl.core.result import Assessment as Assessment
+    from capl.core.result import SpeakerSummary as SpeakerSummary
     from capl.core.stored import read_results as read_results
-    from capl.core.summary import SpeakerSummary as SpeakerSummary
     from capl.corpus.recording import Recording as Recording
     from capl.packs.extensions import Analyser as Analyser
     from capl.packs.extensions import CorpusLayout as CorpusLayout
@@ -52,9 +52,8 @@ _HOMES = {
     "core.phones": ("CONSONANTS", "LABELS", "VOWELS", "to_ipa"),
     "pipeline": ("Pipeline", "load"),
     "packs.hooks": ("hookimpl",),
-    "core.result": ("Assessment",),
+    "core.result": ("Assessment", "SpeakerSummary"),
     "core.stored": ("read_results",),
-    "core.summary": ("SpeakerSummary",),
     "text.pronunciation": ("Pronunciation",),
     "packs.extensions": ("Analyser", "CorpusLayout", "OutputFormat", "FeatureExtractor", "Utterance", "UtteranceWord"),
     "alignment.reading": ("AlignedReading",),

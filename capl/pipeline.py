@@ -38,8 +38,7 @@ from capl.core.errors import CaplError, require_extra
 from capl.core.files import digest, file_digest, path_text
 from capl.core.frames import RATE
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options, accent_code, public_name
-from capl.core.result import Assessment
-from capl.core.summary import SpeakerSummary
+from capl.core.result import Assessment, SpeakerSummary
 from capl.models.folder import DEFAULT_FOLDER
 from capl.models.provenance import stale_note
 from capl.packs.sites import SiteFinder

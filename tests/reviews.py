@@ -10,7 +10,7 @@ from factories import deaf_pipeline, make_result
 
 from capl.analysis.level.tally import Tally
 from capl.analysis.stored_words import rates_with
-from capl.core.stored_sites import SITES_FILE, sites_line
+from capl.core.stored import SITES_FILE, sites_line
 from capl.packs.hooks import Plugins
 from capl.packs.pack import STRESS
 from capl.review.places import Choice

@@ -9,9 +9,8 @@ from factories import deaf_pipeline, make_result
 
 from capl.analysis.takes import counted_results, counted_words
 from capl.core.inference import between
-from capl.core.result import RecordingConditions
+from capl.core.result import Rate, RecordingConditions
 from capl.core.stored import STUDENTS_FILE, Student
-from capl.core.summary import Rate
 from capl.report.classroom import Course, write_report
 from capl.report.course import read_weeks
 from capl.report.progress import figure_verdict, progress_of, rate_verdicts

@@ -10,8 +10,7 @@ from conftest import write_table
 from factories import deaf_pipeline, make_result
 from scipy import stats
 
-from capl.core.stored import COLUMNS_FILE, LEVEL_MODEL_FILE, RESULTS_FILE
-from capl.core.stored_sites import SITES_FILE, sites_line
+from capl.core.stored import COLUMNS_FILE, LEVEL_MODEL_FILE, RESULTS_FILE, SITES_FILE, sites_line
 
 TEXTS = ("The red road is really long.", "Rain rarely reaches the river.")
 WITH_L = ({1: "L EH D", 2: "L OW D", 4: "L IH L IY"}, {0: "L EY N", 2: "L IY CH IH Z", 4: "L IH V ER"})

@@ -26,8 +26,7 @@ from reviews import (
 
 from capl.core.errors import CaplError
 from capl.core.result import Reason
-from capl.core.stored import STUDENTS_FILE, Batch
-from capl.core.stored_sites import results_with_sites
+from capl.core.stored import STUDENTS_FILE, Batch, results_with_sites
 from capl.core.students import Student
 from capl.corpus.transcribed import PhoneLabel, read_transcribed
 from capl.corrections.apply import Corrector

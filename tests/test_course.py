@@ -12,9 +12,9 @@ from conftest import LEARNER, NATIVE
 from courses import MARKUP, TEXT, failure, gradebook, homework, student_page, text_of, with_audio, write_week
 
 from capl.core.errors import CaplError
+from capl.core.result import Rate
 from capl.core.stored import STUDENTS_FILE
 from capl.core.students import Student
-from capl.core.summary import Rate
 from capl.report import classroom
 from capl.report.course import read_weeks, week_names
 from capl.report.marks import shade

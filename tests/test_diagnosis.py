@@ -13,9 +13,16 @@ from capl.analysis.level.model import LevelModel
 from capl.analysis.level.tally import Tally
 from capl.analysis.level.wording import LEVEL_DESCRIPTIONS, OWN_SOURCE
 from capl.analysis.rates import rates_of
-from capl.core.delivery import Fluency, Prosody
-from capl.core.result import Assessment, PhoneResult, RecordingConditions, SiteResult, WordResult
-from capl.core.summary import Rate
+from capl.core.result import (
+    Assessment,
+    Fluency,
+    PhoneResult,
+    Prosody,
+    Rate,
+    RecordingConditions,
+    SiteResult,
+    WordResult,
+)
 from capl.models.folder import DEFAULT_FOLDER, LEVELS
 from capl.packs.context import usual_forms
 from capl.report.wording import Wording

@@ -9,10 +9,18 @@ from factories import make_result
 from test_compare import table
 
 from capl import CaplError
-from capl.core.result import Alternative
-from capl.core.stored import COLUMNS_FILE, FAILURES_FILE, RESULTS_FILE, StoredFailure, read_results
-from capl.core.stored_sites import SITES_FILE, StoredSites, keep_sites, sites_line
-from capl.core.summary import Rate
+from capl.core.result import Alternative, Rate
+from capl.core.stored import (
+    COLUMNS_FILE,
+    FAILURES_FILE,
+    RESULTS_FILE,
+    SITES_FILE,
+    StoredFailure,
+    StoredSites,
+    keep_sites,
+    read_results,
+    sites_line,
+)
 from capl.corrections.entries import Answer, Note, reading_key
 from capl.corrections.log import CORRECTIONS_FILE, append_entry
 from capl.export.rows import phone_rows
@@ -160,7 +168,8 @@ def test_a_folder_of_0_1_0_exports_what_it_has(tmp_path, capsys):
 def test_stale_and_cut_lines_of_sites_are_dropped(results, tmp_path):
     stale, current, cut = replace(results[0], fingerprint="old"), *results
     (tmp_path / SITES_FILE).write_text(f"{sites_line(stale)}\n{sites_line(current)}\n{sites_line(cut)[:50]}")
-    assert keep_sites(tmp_path, {("b", "1"), ("a", "2")}) == {("b", "1")}
+    keep_sites(tmp_path, {("b", "1"), ("a", "2")})
+    assert (tmp_path / SITES_FILE).read_text() == f"{sites_line(current)}\n"
     stored = StoredSites(tmp_path)
     bare = replace(current, words=tuple(replace(word, sites=()) for word in current.words))
     assert [word.sites for word in stored.restore(bare).words] == [word.sites for word in current.words]

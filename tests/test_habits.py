@@ -12,7 +12,7 @@ from capl.analysis import habits
 from capl.analysis.habits import CERTAIN, RATES, estimated, posterior, quantile, shift_by_others
 from capl.analysis.level.tally import Tally
 from capl.analysis.stored_words import rates_with
-from capl.core.summary import Rate
+from capl.core.result import Rate
 
 KEYS = ("rate", "low", "high")
 RED = "red rice rain road room rug"

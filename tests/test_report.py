@@ -10,8 +10,7 @@ from courses import MARKUP, text_of
 from factories import deaf_pipeline, make_result
 from praatio import textgrid
 
-from capl.core.delivery import Comment, Ending, Fluency, Pause, Prosody
-from capl.core.result import Reason, SiteResult, Span
+from capl.core.result import Comment, Ending, Fluency, Pause, Prosody, Reason, SiteResult, Span
 from capl.report import marks, terminal
 from capl.report.marks import marked_letters, running_text
 from capl.report.pages import learner_page, make_take

@@ -14,7 +14,7 @@ from reviews import LIGHT, LOW, RIGHT, ROAD, TEXT, answer, recorded, session_of,
 from serving import serving
 
 from capl.core.errors import CaplError
-from capl.core.stored_sites import results_with_sites
+from capl.core.stored import results_with_sites
 from capl.corrections.log import Corrections, read_entries
 from capl.report.course import read_weeks
 from capl.review.app import create_app

@@ -5,8 +5,7 @@ from conftest import NATIVE, write_table
 from factories import make_result
 
 from capl import load_pack
-from capl.core.stored import RESULTS_FILE
-from capl.core.stored_sites import SITES_FILE, sites_line
+from capl.core.stored import RESULTS_FILE, SITES_FILE, sites_line
 
 TEXT = "We want wine in the big shop, and a big map or cup."
 W_AS_V = {0: "V IY", 1: "V AA N T", 2: "V AY N"}

@@ -7,8 +7,7 @@ a filler or an extra word sounds like none of them, and blames nobody.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from capl.core.phones import CLASSES
-from capl.core.positions import gap_before
+from capl.core.phones import CLASSES, gap_before
 from capl.packs.pack import OTHER
 from capl.packs.rules import Variant
 from capl.packs.sites import Form, Site

@@ -18,8 +18,7 @@ from capl.alignment.timing import position_spans, token_spans
 from capl.audio.conditions import Conditions
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions
-from capl.core.phones import BLANK
-from capl.core.positions import position_count
+from capl.core.phones import BLANK, position_count
 from capl.packs.context import usual_forms
 from capl.packs.sites import Form, SiteFinder
 from capl.text.words import Word

@@ -14,8 +14,7 @@ import numpy as np
 from capl.alignment.affixes import with_affixes
 from capl.alignment.graph import ANY, EPSILON, WITHIN_WORD, Graph
 from capl.core.costs import Costs
-from capl.core.phones import BLANK, LABEL_OF, LABELS
-from capl.core.positions import phones_between, position_count, positions
+from capl.core.phones import BLANK, LABEL_OF, LABELS, phones_between, position_count, positions
 from capl.packs.context import forms_in_context
 from capl.packs.pack import OTHER
 from capl.packs.rules import Variant

@@ -13,8 +13,7 @@ from capl.alignment.align import Alignment, SpokenWord, is_short
 from capl.alignment.reading import AlignedReading
 from capl.audio.judged import runs
 from capl.core.frames import RATE, Seconds
-from capl.core.phones import BLANK, CLASSES
-from capl.core.positions import PHONE_POSITIONS, position_count, positions
+from capl.core.phones import BLANK, CLASSES, PHONE_POSITIONS, position_count, positions
 
 _STOPS, _LONGEST_CLOSURE = CLASSES["stop"] | CLASSES["affricate"], 8  # frames
 _NEAR = 4  # frames from a loss to a phone that it harms

@@ -12,8 +12,7 @@ from capl.alignment.reading import AlignedReading
 from capl.analysis.fluency import fluency_measures, measure_fluency, own_gaps, pause_cost
 from capl.analysis.prosody import flat_cost, measure_prosody, prosody_measures
 from capl.analysis.setup import Analysis, Setup
-from capl.core.delivery import Fluency, Prosody
-from capl.core.result import Assessment
+from capl.core.result import Assessment, Fluency, Prosody
 from capl.models.storage import read_json, write_json
 
 CURVE_FILES = {"fluency": "fluency.json", "prosody": "prosody.json"}

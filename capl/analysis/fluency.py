@@ -13,11 +13,9 @@ import numpy as np
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.syllables import phone_doubts
-from capl.core.delivery import Fluency, Hesitation, Pause
 from capl.core.frames import FRAME, Seconds
-from capl.core.phones import BLANK, CLASSES, VOWELS
-from capl.core.positions import PHONE_POSITIONS
-from capl.core.result import Assessment, Span
+from capl.core.phones import BLANK, CLASSES, PHONE_POSITIONS, VOWELS
+from capl.core.result import Assessment, Fluency, Hesitation, Pause, Span
 from capl.text.phrasing import Joint
 from capl.text.word_classes import is_function_word
 

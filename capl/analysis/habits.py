@@ -10,8 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from capl.core.result import SiteResult
-from capl.core.summary import Rate
+from capl.core.result import Rate, SiteResult
 from capl.packs.pack import STRESS
 
 CERTAIN = 9  # as evidence, for or against: a teacher's word, which no sound reaches

@@ -11,7 +11,7 @@ import numpy as np
 
 from capl.alignment.reading import AlignedReading
 from capl.analysis.syllables import SpokenSyllable, voice_of
-from capl.core.delivery import Comment, CommentKind, Direction, Ending, Prosody
+from capl.core.result import Comment, CommentKind, Direction, Ending, Prosody
 from capl.text.word_classes import is_function_word, word_classes
 from capl.text.words import Word
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from capl.alignment.reading import AlignedReading
 from capl.analysis.habits import USUAL, count_evidence, estimated
 from capl.analysis.setup import Analysis
-from capl.core.result import Assessment, SiteResult, WordResult
-from capl.core.summary import Rate
+from capl.core.result import Assessment, Rate, SiteResult, WordResult
 from capl.packs.pack import OTHER
 
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from capl.analysis.habits import count_evidence, estimated
-from capl.core.result import Assessment, SiteResult, WordResult
-from capl.core.summary import Rate
+from capl.core.result import Assessment, Rate, SiteResult, WordResult
 from capl.text.accents import Accent, built_in_accents, us_accent
 from capl.text.notation import ipa
 from capl.text.pronunciation import Pronunciation

@@ -9,8 +9,7 @@ import numpy as np
 from capl.alignment.align import SpokenWord
 from capl.alignment.reading import AlignedReading
 from capl.analysis.setup import Analysis
-from capl.core.phones import LABEL_OF
-from capl.core.positions import PHONE_POSITIONS
+from capl.core.phones import LABEL_OF, PHONE_POSITIONS
 from capl.core.result import Assessment, WordResult
 
 _LEAST_VOICED = 0.4  # of the vowels; a whisper has fewer, and what looks like its pitch is noise

@@ -22,8 +22,7 @@ from capl.alignment.reading import Prepared
 from capl.core.emissions import Emissions, Recognizer
 from capl.core.errors import CaplError, PluginError, SetupError
 from capl.core.options import Options
-from capl.core.stored import StoredFailure, stored_path
-from capl.core.stored_sites import sites_line
+from capl.core.stored import StoredFailure, sites_line, stored_path
 from capl.core.workers import CAN_FORK, WorkerDied, Workers
 from capl.corpus.recording import Recording
 from capl.pipeline import Pipeline

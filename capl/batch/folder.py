@@ -19,13 +19,15 @@ from capl.core.stored import (
     LEVEL_MODEL_FILE,
     REPLACED_FILE,
     RESULTS_FILE,
+    SITES_FILE,
     STATE_FILE,
     STUDENTS_FILE,
     Batch,
+    Key,
+    keep_sites,
     parse_result,
     raw_lines,
 )
-from capl.core.stored_sites import SITES_FILE, Key, keep_sites
 
 SPEAKERS_FILE, SPEAKERS_TABLE = "speakers.jsonl", "speakers.csv"
 # Written whole by each run, through the ledger.

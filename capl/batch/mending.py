@@ -10,8 +10,7 @@ from capl.core.errors import CaplError
 from capl.core.files import digest
 from capl.core.options import Options
 from capl.core.result import Assessment
-from capl.core.stored import RESULTS_FILE, read_results
-from capl.core.stored_sites import SITES_FILE
+from capl.core.stored import RESULTS_FILE, SITES_FILE, read_results
 from capl.corpus.recording import Recording
 
 

@@ -35,23 +35,23 @@ from capl.core.ledger import Ledger, saved
 from capl.core.names import listed
 from capl.core.options import Options
 from capl.core.progress import say, track
-from capl.core.result import Assessment
+from capl.core.result import Assessment, SpeakerSummary
 from capl.core.stored import (
     COLUMNS_FILE,
     FAILURES_FILE,
     REPLACED_FILE,
     RESULTS_FILE,
     SAME_AUDIO,
+    SITES_FILE,
     STUDENTS_FILE,
     Batch,
+    StoredSites,
     level_model_name,
     read_owners,
     read_results,
     stored_path,
 )
-from capl.core.stored_sites import SITES_FILE, StoredSites
 from capl.core.students import with_ids
-from capl.core.summary import SpeakerSummary
 from capl.corpus.archives import is_archive
 from capl.corpus.readers import Source
 from capl.corpus.recording import Recording

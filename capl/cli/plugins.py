@@ -92,7 +92,7 @@ def suggest(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Find the errors that a group of learners often makes, and write them as a draft pack."""
-    from capl.core.stored_sites import results_with_sites
+    from capl.core.stored import results_with_sites
     from capl.lab.drafting.sample import heard_sample, read_transcribed_sample
     from capl.lab.drafting.suggest import draft_pack
     from capl.lab.drafting.suggest import suggest as find_errors

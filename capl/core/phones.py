@@ -1,4 +1,4 @@
-"""The phone inventory, its classes, and conversions to and from IPA."""
+"""The phone inventory, its classes, conversions to and from IPA, and the positions in a word."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -55,3 +55,32 @@ def to_ipa(phones: str | Iterable[str] | None, stress: int | None = None) -> str
     sequence = phones.split() if isinstance(phones, str) else phones or ()
     weak = _UNSTRESSED_IPA if stress == 0 else {}
     return "".join(weak.get(phone, TABLE[phone]["ipa"]) for phone in sequence)
+
+
+# Positions number a word's phones and the gaps around them together: gap, phone, gap, ..., phone, gap.
+GAPS = slice(0, None, 2)
+PHONE_POSITIONS = slice(1, None, 2)
+
+
+def gap_before(phone: int) -> int:
+    return 2 * phone
+
+
+def position_of(phone: int) -> int:
+    return 2 * phone + 1
+
+
+def position_count(phones: int) -> int:
+    return 2 * phones + 1
+
+
+def positions(start: int, end: int) -> tuple[int, int]:
+    """The first and last position of phones[start:end]. An empty slice is a gap."""
+    if start == end:
+        return gap_before(start), gap_before(start)
+    return position_of(start), position_of(end - 1)
+
+
+def phones_between(first: int, last: int) -> tuple[int, int]:
+    """The inverse of `positions`."""
+    return first // 2, (last + 1) // 2

@@ -1,19 +1,21 @@
-"""What an assessment returns, and its JSON form. docs/formats.md describes each field."""
+"""An assessment, a speaker's summary, and their JSON forms. docs/formats.md describes each field."""
 
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
+from pydantic_core import to_json
 
-from capl.core.delivery import Fluency, Prosody
 from capl.core.frames import Seconds
-from capl.core.summary import SCHEMA, Level, Priority, Rate
 
 Status = Literal["read", "skipped", "replaced", "unspoken", "unheard"]
 Severity = Literal["slight", "serious"]
+Direction = Literal["rise", "fall", "level"]
+CommentKind = Literal["flat", "should_fall", "should_rise"]
 Features = dict[str, float | str | None]
 
+SCHEMA = 2  # of results and speakers' summaries
 SURE = 0.5  # from here up, an error is likelier than not
 
 
@@ -121,6 +123,107 @@ class WordResult:
 
 
 @dataclass(frozen=True)
+class Rate:
+    errors: int  # the marks
+    sites: int
+    expected: float | None = field(default=None, compare=False)  # the sum of all its sites' probabilities
+    rate: float | None = field(default=None, compare=False)  # the share of such sites at which the speaker errs
+    low: float | None = field(default=None, compare=False)  # its 90% interval
+    high: float | None = field(default=None, compare=False)
+    # What pools several recordings: the mean of the sites' priors, and how many sites gave each whole evidence.
+    usual: float | None = field(default=None, compare=False)
+    evidence: dict[int, float] | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Level:
+    score: float
+    posterior: tuple[float, ...]
+    model: str
+    low: int  # the narrowest run of levels that holds 90% of the posterior
+    high: int
+    needs_more_reading: bool
+    general: bool  # the model has no means for this pack's own errors
+    partial: bool = False  # much of the text was not read, and the level is only about the rest
+    description: str = ""  # the nearest whole level, in plain words
+    source: str = ""  # whose means the model holds
+    margin: float | None = None  # the standard error of the score, for comparing two readings by one speaker
+
+
+@dataclass(frozen=True)
+class Priority:
+    type: str
+    priority: float
+    title: str
+    advice: str
+    words: tuple[str, ...]
+    expected_rate: float | None  # the mean rate of speakers at this learner's level
+    pairs: tuple[tuple[str, str], ...] = ()  # words that differ in just this sound, to practise on
+
+
+@dataclass(frozen=True)
+class Pause:
+    after: int  # an index into the words
+    start: Seconds
+    end: Seconds
+    misplaced: bool  # it breaks a phrase
+
+
+@dataclass(frozen=True)
+class Hesitation:
+    """Speech that is not in the text: words or their beginnings said again, or a sound such as "um"."""
+
+    kind: Literal["repeat", "filler"]
+    after: int  # an index into the words; -1 is before the first
+    start: Seconds
+    end: Seconds
+
+
+@dataclass(frozen=True)
+class Fluency:
+    score: float | None  # 0 to 100
+    words_per_minute: float
+    pauses: tuple[Pause, ...]
+    articulation_rate: float | None = None  # words a minute, with the pauses taken out
+    repeats: int = 0
+    fillers: int = 0
+    hesitations: tuple[Hesitation, ...] = ()
+    words: int = 0  # as spoken: "26" is two
+    seconds: Seconds = 0  # from the start of the first word to the end of the last
+    speaking_time: Seconds | None = None  # `seconds`, less the pauses
+    mean_length_of_run: float | None = None  # syllables from one pause or filler to the next
+    pauses_per_minute: float | None = None
+    fillers_per_minute: float | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How the pitch moves at the end of a sentence."""
+
+    word: int  # the sentence's last word
+    direction: Direction | None  # None where it has too little voice to tell
+    change: float | None  # semitones
+
+
+@dataclass(frozen=True)
+class Comment:
+    """`flat` is about the whole reading. The others are about the sentence from word `first` to word `last`."""
+
+    kind: CommentKind
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Prosody:
+    score: float | None  # 0 to 100
+    pitch_range: float | None  # semitones
+    stress_contrast: float | None = None  # how many times longer strong syllables' vowels are than weak ones'
+    endings: tuple[Ending, ...] = ()
+    comments: tuple[Comment, ...] = ()
+
+
+@dataclass(frozen=True)
 class Span:
     start: Seconds
     end: Seconds
@@ -187,3 +290,22 @@ class Assessment:
 @cache
 def _adapter() -> TypeAdapter[Assessment]:
     return TypeAdapter(Assessment)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpeakerSummary:
+    schema: int = SCHEMA
+    speaker: str | None
+    recordings: int
+    score: float | None
+    error_rates: dict[str, Rate]
+    intelligibility: Level | None
+    priorities: tuple[Priority, ...]
+    pronunciation: float | None = None  # the mean of their recordings', weighed by the words that were read
+    completeness: float | None = None  # the share of all their words to be read that were
+    fluency: float | None = None  # the mean of their recordings' scores, weighed by words
+    prosody: float | None = None
+    words_per_minute: float | None = None
+
+    def to_json(self) -> str:
+        return to_json(self).decode()

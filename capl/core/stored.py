@@ -1,26 +1,28 @@
 """Reads what a batch has stored, by this release or an earlier one. docs/batch.md describes the folder."""
 
+import dataclasses
 import json
 import ntpath
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from capl.core.errors import CaplError, Code
-from capl.core.files import digest_if_readable, path_text, safe_name, text_path, write_atomically
-from capl.core.result import Assessment
+from capl.core.files import digest_if_readable, path_text, replacing, safe_name, text_path, write_atomically
+from capl.core.result import SCHEMA, Assessment, SiteResult
 from capl.core.students import Person, Student, identify, with_ids
-from capl.core.summary import SCHEMA
 
 T = TypeVar("T")
 
 STATE_FILE = "batch.json"
 RESULTS_FILE = "results.jsonl"
+SITES_FILE = "sites.jsonl"  # every site, flagged or not; apart from the results, since few readers need them
 REPLACED_FILE = "replaced.jsonl"
 FAILURES_FILE = "failures.jsonl"
 COLUMNS_FILE = "columns.jsonl"
@@ -29,6 +31,9 @@ LEVEL_MODEL_FILE = "level-model.json"
 SAME_AUDIO = "same_audio"  # a column, in which recordings that several speakers handed in share a number
 
 _FORMAT, _VERSION = "capl-batch", 3
+_SITE_FIELDS = [own.name for own in dataclasses.fields(SiteResult)]
+
+Key = tuple[str | None, str | None]  # a result's id and fingerprint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -246,3 +251,62 @@ def _read_lines(path: Path, parse: Callable[[bytes], T]) -> Iterator[T]:
                 yield parse(line)
         except (ValueError, TypeError) as error:
             raise CaplError(f"{path}, line {number} is not a whole result; run the batch again to mend it") from error
+
+
+def sites_line(result: Assessment) -> str:
+    """Each of its `words` is a list of sites, and each site a list of the values of the named `fields`."""
+    words = [[[getattr(site, name) for name in _SITE_FIELDS] for site in word.sites] for word in result.words]
+    line = {"id": result.id, "fingerprint": result.fingerprint, "fields": _SITE_FIELDS, "words": words}
+    return json.dumps(line, separators=(",", ":"))
+
+
+def keep_sites(folder: Path, wanted: Container[Key]) -> None:
+    """Drops the lines of other results and those cut short."""
+    kept: set[Key] = set()
+    with replacing(folder / SITES_FILE) as file:
+        for key, _, line in _whole_lines(folder / SITES_FILE):
+            if key in wanted and key not in kept:
+                kept.add(key)
+                file.write(line)
+
+
+class StoredSites:
+    """Holds only where each line starts, so that a large batch fits in memory."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / SITES_FILE
+
+    @cached_property
+    def _offsets(self) -> dict[Key, int]:
+        """Found when first needed, since most results need no sites."""
+        return {key: offset for key, offset, _ in _whole_lines(self._path)}
+
+    def has(self, result: Assessment) -> bool:
+        return (result.id, result.fingerprint) in self._offsets
+
+    def restore(self, result: Assessment) -> Assessment:
+        """The result with its words' `sites`. Where none were stored, as by release 0.1.0, those are its errors."""
+        if not self.has(result):
+            return replace(result, words=tuple(replace(word, sites=word.errors) for word in result.words))
+        with self._path.open("rb") as file:
+            file.seek(self._offsets[result.id, result.fingerprint])
+            stored = json.loads(file.readline())
+        words = (
+            replace(word, sites=tuple(SiteResult(**dict(zip(stored["fields"], site, strict=True))) for site in sites))
+            for word, sites in zip(result.words, stored["words"], strict=True)
+        )
+        return replace(result, words=tuple(words))
+
+
+def results_with_sites(folder: Path) -> Iterator[Assessment]:
+    """A finished batch's results, one at a time."""
+    return map(StoredSites(folder).restore, Batch.open(folder).results())
+
+
+def _whole_lines(path: Path) -> Iterator[tuple[Key, int, bytes]]:
+    """Each line with its key and its offset. One that a kill or a full disk cut short is passed over."""
+    offset = 0
+    for line in raw_lines(path):
+        if line.endswith(b"\n") and (owner := parse_owner(line)):
+            yield (owner.id, owner.fingerprint), offset, line
+        offset += len(line)

@@ -13,8 +13,8 @@ from capl.analysis.level.tally import Tally, tally_speakers
 from capl.core.errors import CaplError
 from capl.core.names import name_key, speaker_name, usual_spellings
 from capl.core.progress import say
+from capl.core.result import Rate
 from capl.core.stored import Batch
-from capl.core.summary import Rate
 from capl.corpus.tables import Row, read_table
 from capl.packs.hooks import Plugins
 from capl.packs.pack import OTHER

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple, cast
 from capl.alignment.align import SpokenWord
 from capl.core.errors import CaplError
 from capl.core.names import listed, name_key
-from capl.core.phones import VOWELS, from_symbol
-from capl.core.positions import gap_before, position_of
+from capl.core.phones import VOWELS, from_symbol, gap_before, position_of
 from capl.core.progress import say
 from capl.corpus.layouts.manifests import table_recording
 from capl.corpus.readers import read_corpus

@@ -8,10 +8,9 @@ from functools import reduce
 
 from capl.analysis.level.diagnosis import Diagnoser
 from capl.analysis.level.tally import Tally
-from capl.core.result import Assessment, SiteResult, WordResult
+from capl.core.result import Assessment, Rate, SiteResult, WordResult
 from capl.core.stored import StoredFailure
 from capl.core.students import KEY_COLUMN
-from capl.core.summary import Rate
 from capl.corrections.apply import Reviewed
 from capl.export.study import Sample
 from capl.packs.pack import OTHER

@@ -15,8 +15,7 @@ from capl.core.files import digest
 from capl.core.names import listed, name_key, usual_spellings
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import RESULTS_FILE, Batch, parse_result, people_of, raw_lines
-from capl.core.stored_sites import StoredSites
+from capl.core.stored import RESULTS_FILE, Batch, StoredSites, parse_result, people_of, raw_lines
 from capl.core.students import KEY_COLUMN, Person
 from capl.corpus.tables import column_name, read_table
 from capl.corrections.apply import Corrector

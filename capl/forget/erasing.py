@@ -22,6 +22,7 @@ from capl.core.stored import (
     FAILURES_FILE,
     REPLACED_FILE,
     RESULTS_FILE,
+    SITES_FILE,
     STUDENTS_FILE,
     Batch,
     Owner,
@@ -29,7 +30,6 @@ from capl.core.stored import (
     raw_lines,
     read_owners,
 )
-from capl.core.stored_sites import SITES_FILE
 from capl.core.students import EMAIL_HEADER, ID_HEADER, KEY_COLUMN, Student, with_ids
 from capl.corpus.archives import is_archive
 from capl.corpus.tables import cell_text, column_name

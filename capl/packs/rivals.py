@@ -5,8 +5,7 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from capl.core.phones import PHONES
-from capl.core.positions import PHONE_POSITIONS
+from capl.core.phones import PHONE_POSITIONS, PHONES
 from capl.packs.rules import Variant
 from capl.packs.sites import Form
 from capl.packs.traps import familiarity, rivals

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from capl.core.phones import LABEL_OF, PHONES, VOWELS
-from capl.core.positions import positions
+from capl.core.phones import LABEL_OF, PHONES, VOWELS, positions
 from capl.packs.rules import Variant
 from capl.packs.sites import Form, Site, apply_variants
 from capl.text.cmudict import cmudict

@@ -9,8 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from capl.analysis.level.tally import Tally
 from capl.core.errors import CaplError
-from capl.core.result import Assessment
-from capl.core.summary import Level
+from capl.core.result import Assessment, Level
 from capl.packs.sound_change import SoundChange, main_changes
 from capl.pipeline import Pipeline
 

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from capl.analysis.words.reasons import changed_sounds, is_clear, sounds_like
-from capl.core.delivery import Comment, Pause
-from capl.core.result import Assessment, Reason, Span, WordResult
+from capl.core.result import Assessment, Comment, Pause, Reason, Span, WordResult
 from capl.packs.pack import OTHER
 from capl.report.marks import is_serious, may_be_missed, symbols
 from capl.report.wording import Wording

@@ -24,9 +24,8 @@ from capl.core.names import listed, similar_names, untagged
 from capl.core.options import DEFAULT_ACCENT
 from capl.core.progress import say as tell
 from capl.core.progress import track
-from capl.core.result import Assessment, WordResult
+from capl.core.result import Assessment, Rate, WordResult
 from capl.core.stored import Batch
-from capl.core.summary import Rate
 from capl.corpus.tables import csv_text
 from capl.packs.pack import Pack
 from capl.report.course import Homework, Name, Submission, Week, differ, roster

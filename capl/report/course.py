@@ -14,11 +14,9 @@ from capl.analysis.takes import Words, counted_words, in_natural_order, part_of
 from capl.core.errors import CaplError
 from capl.core.files import digest
 from capl.core.progress import say
-from capl.core.result import Assessment, WordResult
-from capl.core.stored import SAME_AUDIO, Batch, StoredFailure, absolute, people_of
-from capl.core.stored_sites import StoredSites
+from capl.core.result import Assessment, Level, SpeakerSummary, WordResult
+from capl.core.stored import SAME_AUDIO, Batch, StoredFailure, StoredSites, absolute, people_of
 from capl.core.students import Person, Student
-from capl.core.summary import Level, SpeakerSummary
 from capl.corrections.apply import Corrector, Reviewed, TeachersView
 from capl.corrections.entries import reading_key
 from capl.packs.hooks import Plugins

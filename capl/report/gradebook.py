@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from capl.core.names import listed
 from capl.core.progress import say as tell
+from capl.core.result import SpeakerSummary
 from capl.core.students import EMAIL_HEADER, ID_HEADER
-from capl.core.summary import SpeakerSummary
 from capl.corpus.tables import column_name
 from capl.report.course import Homework, Name, Week, differ, roster
 from capl.report.marks import SHOWN_PRIORITIES, percent

@@ -11,8 +11,7 @@ from typing import Any
 from capl.analysis.stored_words import accent_named, pronunciation_of
 from capl.analysis.words.reasons import MARKED
 from capl.core.phones import to_ipa
-from capl.core.result import Assessment, SiteResult, WordResult
-from capl.core.summary import Rate
+from capl.core.result import Assessment, Rate, SiteResult, WordResult
 from capl.packs.pack import OTHER
 from capl.text.accents import built_in_accents
 

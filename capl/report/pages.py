@@ -21,9 +21,8 @@ from capl.audio.decoding import encode
 from capl.core.files import safe_name
 from capl.core.frames import RATE
 from capl.core.options import DEFAULT_ACCENT
-from capl.core.result import Assessment, WordResult
+from capl.core.result import Assessment, Priority, WordResult
 from capl.core.stored import StoredFailure
-from capl.core.summary import Priority
 from capl.corrections.apply import Reviewed
 from capl.packs.pack import STRESS
 from capl.packs.sound_change import expected_symbols

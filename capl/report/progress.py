@@ -14,8 +14,8 @@ from typing import Literal, NamedTuple
 from scipy.stats import false_discovery_control
 
 from capl.core.inference import Difference, between, mean_change
+from capl.core.result import Rate
 from capl.core.stored import StoredFailure
-from capl.core.summary import Rate
 from capl.packs.pack import OTHER
 from capl.report.course import Homework, Name, Week
 from capl.report.marks import errors_made

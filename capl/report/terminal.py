@@ -10,8 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from capl.analysis.stored_words import pronunciation_score
-from capl.core.result import Assessment, WordResult
-from capl.core.summary import Rate
+from capl.core.result import Assessment, Rate, WordResult
 from capl.report import account, marks
 from capl.report.marks import percent, shown
 from capl.report.wording import Wording

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from capl.core.delivery import Fluency, Prosody
-from capl.core.result import Assessment, SiteResult, WordResult
+from capl.core.result import Assessment, Fluency, Prosody, SiteResult, WordResult
 from capl.packs.pack import STRESS
 from capl.report.account import other_speech
 from capl.report.marks import change_symbols, spell_stress

@@ -13,9 +13,8 @@ from capl.analysis.level.wording import LEVEL_DESCRIPTIONS
 from capl.analysis.words.reasons import changed_sounds
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.options import DEFAULT_ACCENT
-from capl.core.result import SiteResult, WordResult
+from capl.core.result import Level, Rate, SiteResult, WordResult
 from capl.core.stored import StoredFailure
-from capl.core.summary import Level, Rate
 from capl.packs.pack import OTHER, STRESS, Pack
 from capl.report.marks import accent_name, chances, change_symbols, shown, spell_stress, whole_level
 

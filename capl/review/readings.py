@@ -19,8 +19,7 @@ from capl.core.files import digest
 from capl.core.frames import RATE
 from capl.core.progress import say
 from capl.core.result import Assessment, SiteResult
-from capl.core.stored import Batch
-from capl.core.stored_sites import StoredSites
+from capl.core.stored import Batch, StoredSites
 from capl.corrections.entries import reading_key
 from capl.packs.hooks import Plugins
 from capl.packs.pack import STRESS, Pack

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from capl.alignment.reading import AlignedReading
-from capl.core.phones import LABEL_OF
-from capl.core.positions import PHONE_POSITIONS
+from capl.core.phones import LABEL_OF, PHONE_POSITIONS
 from capl.models.storage import read_json, write_json
 
 FREE_SPEECH_FILE = "free-speech.json"

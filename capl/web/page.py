@@ -17,8 +17,7 @@ from capl.audio.decoding import encode
 from capl.core.errors import CaplError
 from capl.core.files import digest
 from capl.core.options import accent_code
-from capl.core.result import Assessment
-from capl.core.summary import Level
+from capl.core.result import Assessment, Level
 from capl.packs.pack import OTHER, Pack
 from capl.packs.sound_change import SoundChange
 from capl.practice import history

@@ -11,7 +11,7 @@ from capl.analysis.level.model import ALL_ERRORS, LEVELS, POOLED_RATES, SCORE_RA
 from capl.analysis.level.priorities import rank_priorities
 from capl.analysis.level.tally import ENOUGH_PHONES, Tally
 from capl.analysis.level.wording import LEVEL_DESCRIPTIONS, OWN_SOURCE
-from capl.core.summary import Level, Priority, SpeakerSummary
+from capl.core.result import Level, Priority, SpeakerSummary
 from capl.packs.pack import OTHER, Pack
 from capl.text.accents import Accent
 

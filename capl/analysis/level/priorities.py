@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from capl.analysis.level.tally import Flags, Tally
-from capl.core.summary import Priority, Rate
+from capl.core.result import Priority, Rate
 from capl.packs.pack import OTHER, Pack
 from capl.packs.pairs import minimal_pairs
 from capl.packs.sound_change import main_changes

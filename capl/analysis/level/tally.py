@@ -10,8 +10,7 @@ import numpy as np
 from capl.analysis.habits import USUAL, estimated, evidence_of
 from capl.analysis.level.model import ALL_ERRORS, POINTS_LOST, WEAK_PHONES
 from capl.audio.conditions import Conditions
-from capl.core.result import Assessment, SiteResult, WordResult
-from capl.core.summary import Rate
+from capl.core.result import Assessment, Rate, SiteResult, WordResult
 from capl.packs.pack import OTHER, STRESS
 from capl.packs.sound_change import SoundChange
 

@@ -18,8 +18,7 @@ from capl.alignment.reading import AlignedReading
 from capl.analysis.scores.errors import Errors
 from capl.core.emissions import span_means
 from capl.core.frames import FRAME
-from capl.core.phones import BLANK, LABEL_OF
-from capl.core.positions import GAPS, PHONE_POSITIONS
+from capl.core.phones import BLANK, GAPS, LABEL_OF, PHONE_POSITIONS
 from capl.models.storage import read_weights, write_weights
 
 BLOCKS = 2

@@ -9,8 +9,7 @@ from capl.alignment.reading import AlignedReading
 from capl.analysis.sounds.severity import judge_severity
 from capl.analysis.sounds.verdicts import Candidates, Verdict, as_sites
 from capl.core.frames import FRAME
-from capl.core.phones import VOWELS
-from capl.core.positions import PHONE_POSITIONS, positions
+from capl.core.phones import PHONE_POSITIONS, VOWELS, positions
 from capl.core.result import Alternative, PhoneResult, SiteResult, Status, WordResult
 from capl.packs.rules import Variant
 from capl.packs.sites import apply_variants

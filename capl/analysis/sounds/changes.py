@@ -9,8 +9,16 @@ import numpy as np
 
 from capl.alignment.align import SpokenWord
 from capl.core.emissions import span_means
-from capl.core.phones import CONSONANTS, LABEL_OF, LABELS, VOWELS
-from capl.core.positions import phones_between, position_count, position_of, positions
+from capl.core.phones import (
+    CONSONANTS,
+    LABEL_OF,
+    LABELS,
+    VOWELS,
+    phones_between,
+    position_count,
+    position_of,
+    positions,
+)
 from capl.packs.pack import OTHER
 from capl.packs.rules import Variant
 from capl.packs.sites import Form

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from capl.alignment.evidence import Evidence
 from capl.alignment.reading import AlignedReading
-from capl.core.positions import GAPS, PHONE_POSITIONS, positions
+from capl.core.phones import GAPS, PHONE_POSITIONS, positions
 from capl.packs.sites import Form
 
 # The fit starts from these, and they serve a recognizer that has no fit.

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from capl.core.phones import CLASSES
-from capl.core.summary import SpeakerSummary
+from capl.core.result import SpeakerSummary
 from capl.lab.bench.metrics import mean, ratio
 from capl.lab.bench.running import Outcome
 from capl.lab.experiment.made_errors import made_errors

@@ -14,8 +14,7 @@ from capl.analysis.words.model import RATHER_UNINTELLIGIBLE
 from capl.core.errors import CaplError, did_you_mean
 from capl.core.files import digest
 from capl.core.progress import say
-from capl.core.result import Assessment
-from capl.core.summary import SpeakerSummary
+from capl.core.result import Assessment, SpeakerSummary
 from capl.corpus.listeners import Heard, read_listeners
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording

@@ -9,8 +9,7 @@ import numpy as np
 from capl.alignment.reading import AlignedReading
 from capl.analysis.sounds.changes import Changes, list_changes
 from capl.audio.conditions import Conditions
-from capl.core.phones import LABEL_OF
-from capl.core.positions import positions
+from capl.core.phones import LABEL_OF, positions
 from capl.corpus.cases import Case
 from capl.corpus.transcribed import Transcribed, pair_labels
 from capl.lab.train.perturbing import Perturbed
