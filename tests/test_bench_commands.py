@@ -91,7 +91,7 @@ def test_stability_keeps_learners_and_natives_apart(run, tmp_path):
 
 @pytest.mark.slow
 def test_words_alone_are_spoken_once(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("capl.lab.bench.alone._COMMONEST", 0)
+    monkeypatch.setattr("capl.lab.bench.made_cases._COMMONEST", 0)
     arguments = (
         "bench",
         "alone",
@@ -104,7 +104,7 @@ def test_words_alone_are_spoken_once(run, tmp_path, monkeypatch):
         1,
     )
     assert run(*arguments, "--cache", tmp_path).code == 0
-    monkeypatch.setattr("capl.lab.bench.alone._speaker", lambda name: None)
+    monkeypatch.setattr("capl.lab.bench.made_cases._speaker", lambda name: None)
     assert run(*arguments, "--cache", tmp_path, "-o", tmp_path).code == 0
     figures = json.loads((tmp_path / "alone.json").read_text())["flite:rms"]
     assert (figures["words"], figures["partners"]) == (4, 2) and figures["partner_marked"] > 0

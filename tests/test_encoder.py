@@ -9,11 +9,11 @@ from capl.core.errors import CaplError
 from capl.core.phones import LABEL_OF
 from capl.lab.experiment.data import Data
 from capl.lab.experiment.volunteers import read_commands
-from capl.lab.train.encoder import teacher, upper
+from capl.lab.train.encoder import teacher
 from capl.lab.train.encoder.examples import Batch
+from capl.lab.train.encoder.fit import starting_weights
+from capl.lab.train.encoder.languages import labelled_clips, nearest_english_phones
 from capl.lab.train.encoder.losses import forced, losses
-from capl.lab.train.speech.kana import nearest_english_phones
-from capl.lab.train.speech.languages import labelled_clips
 from capl.lab.train.work import Work
 from capl.models.folder import DEFAULT_FOLDER, RECOGNIZER
 from capl.recognizer.network import Network, under
@@ -43,7 +43,7 @@ def test_upper_layers_start_without_changing_the_spoken_head_and_learn_only_know
     real = torch.ones(1, (len(samples) - 80) // 320, dtype=torch.bool)
     labels, unknown = torch.tensor([[LABEL_OF["AY"], LABEL_OF["K"]]]), torch.tensor([False])
     batch = Batch(spectral_inputs([samples], real), real, labels, unknown, unknown, ([real.shape[1]], [2]))
-    deep = Network(upper.starting_weights(low, [samples], [batch]))
+    deep = Network(starting_weights(low, [samples], [batch]))
     assert len(deep.blocks) + len(deep.upper.blocks) == 9
     assert torch.allclose(deep(batch.inputs, real).log_probs, low(batch.inputs, real).log_probs, atol=1e-3)
 

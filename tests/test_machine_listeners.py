@@ -39,7 +39,7 @@ def test_a_killed_stage_listens_only_to_what_is_left(tmp_path, monkeypatch):
         heard.append(len(sentences))
         return [[0.5] * len(words) for words in sentences]
 
-    monkeypatch.setattr("capl.lab.train.words.whisper.Whisper", lambda size: listen)
+    monkeypatch.setattr("capl.lab.train.words.listeners.Whisper", lambda size: listen)
     monkeypatch.setattr(listeners, "PANEL", (("base", True),))
     with pytest.raises(KeyboardInterrupt):
         listeners.run(Work(Data(), tmp_path))

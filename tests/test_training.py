@@ -20,9 +20,8 @@ from capl.lab.train import recipe
 from capl.lab.train.decisions.adapt import adapt
 from capl.lab.train.decisions.labelled import all_right
 from capl.lab.train.encoder import fit
+from capl.lab.train.encoder.natives import Labelled, LabelledWord, SplicedVoice
 from capl.lab.train.graph import run_stages
-from capl.lab.train.speech.labels import Labelled, LabelledWord
-from capl.lab.train.speech.splicing import SplicedVoice
 from capl.lab.train.work import Work
 from capl.models.folder import CALIBRATION, DEFAULT_FOLDER, RECOGNIZER
 from capl.packs.rules import parse_rule

@@ -1,7 +1,7 @@
 """`capl bench`: each command prints tables, and with -o writes JSON and plots."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -131,24 +131,10 @@ def detection(
     sheet: opt.Sheet = None,
 ) -> None:
     """Measure how well each error is detected, with 95% intervals over speakers."""
+    given = locals()  # most of the options are the fields of `Sources`
     from capl.lab.bench.sources import Sources, measure_detection
 
-    sources = Sources(
-        table=table,
-        transcribed=transcribed,
-        l2arctic=l2arctic,
-        split=split.value,
-        native=native,
-        swapped=swapped,
-        voice=voice,
-        texts=texts,
-        per_type=per_type,
-        types=types,
-        where=where or (),
-        packs=packs,
-        sheet=sheet,
-        work=work,
-    )
+    sources = Sources(**{field.name: given[field.name] for field in fields(Sources)})
     _report(*measure_detection(sources, *_of_work(work, options, cache), output, jobs), output, "detection")
 
 
@@ -184,11 +170,11 @@ def scores(
 ) -> None:
     """Compare the scores with those of speechocean762's experts."""
     from capl.corpus.speechocean import read_rated
-    from capl.lab.bench.scores import bench_scores, score_tables
+    from capl.lab.bench.scores import bench_scores
 
     corpus = read_rated(split)
-    figures = bench_scores(corpus, _bench(options, cache, jobs).results([rated.recording for rated in corpus]))
-    _report(score_tables(figures), figures, output, "scores")
+    results = _bench(options, cache, jobs).results([rated.recording for rated in corpus])
+    _report(*bench_scores(corpus, results), output, "scores")
 
 
 @app.command()
@@ -255,7 +241,7 @@ def alone(
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the audio here, for the next run.")] = None,
 ) -> None:
     """Measure words said alone by synthetic voices: right ones with no mark, and a minimal partner marked."""
-    from capl.lab.bench.alone import words_alone
+    from capl.lab.bench.made_cases import words_alone
     from capl.lab.bench.tables import table_of
 
     with TemporaryDirectory() as scratch:
@@ -302,12 +288,11 @@ def speed(
 ) -> None:
     """Measure a batch's throughput and memory, each step's share, and how a GPU's results differ from the CPU's."""
     from capl.corpus.readers import read_corpus
-    from capl.lab.bench.speed import measure_speed, speed_tables
+    from capl.lab.bench.speed import measure_speed
 
     recordings = read_corpus(corpus, options.encoding, sheet=sheet)
     limit = limit or (250 if device == "cpu" else len(recordings))
-    figures = measure_speed(recordings, replace(options, device=device), limit, scaling, peers)
-    _report(speed_tables(figures), figures, output, "speed")
+    _report(*measure_speed(recordings, replace(options, device=device), limit, scaling, peers), output, "speed")
 
 
 @app.command()
@@ -323,13 +308,12 @@ def levels(
     sheet: opt.Sheet = None,
 ) -> None:
     """Correlate each variant of the level model with each rater, closed and leaving one speaker out."""
-    from capl.lab.bench.levels import level_tables, measure_levels
+    from capl.lab.bench.levels import measure_levels
     from capl.lab.experiment.rated_counts import read_rated_counts
     from capl.packs.hooks import Plugins
 
     counted, rated = read_rated_counts(counts, ratings, Plugins(plugin or ()), encoding, sheet)
-    figures = measure_levels(counted, rated, normalise, output, speaker, error)
-    _report(level_tables(figures), figures, output, "levels")
+    _report(*measure_levels(counted, rated, normalise, output, speaker, error), output, "levels")
 
 
 @app.command()
@@ -348,10 +332,9 @@ def words(
 ) -> None:
     """Measure the prediction of word intelligibility against listeners."""
     from capl.corpus.listeners import read_listeners
-    from capl.lab.bench.words import bench_words, word_tables
+    from capl.lab.bench.words import bench_words
     from capl.lab.experiment.cached import CachedPipeline
     from capl.pipeline import Pipeline
 
     heard = read_listeners(table, True, options.encoding, proficiency, sheet)
-    figures = bench_words(heard, CachedPipeline(Pipeline(options), cache), folds if fit else None)
-    _report(word_tables(figures, folds), figures, output, "words")
+    _report(*bench_words(heard, CachedPipeline(Pipeline(options), cache), folds if fit else None), output, "words")

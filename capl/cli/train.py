@@ -130,8 +130,7 @@ def splices(
 ) -> None:
     """Splice errors into native speech, labelled as spoken."""
     from capl.corpus.readers import read_corpus
-    from capl.lab.train.speech.labels import label_natives
-    from capl.lab.train.speech.splicing import spliced_phrases
+    from capl.lab.train.encoder.natives import label_natives, spliced_phrases
     from capl.models.folder import ModelFolder
     from capl.recognizer.load import load_recognizer
 
@@ -319,13 +318,14 @@ def words(
     sheet: opt.Sheet = None,
 ) -> None:
     """Fit a word model to listeners' responses."""
+    from capl.analysis.words.fit import ALGORITHMS
     from capl.corpus.listeners import read_listeners
     from capl.lab.experiment.cached import CachedPipeline
-    from capl.lab.experiment.word_data import needs_audio, word_data
-    from capl.lab.train.words.stage import check_algorithm, train_words
+    from capl.lab.experiment.word_data import needs_audio, train_words, word_data
     from capl.pipeline import Pipeline
 
-    check_algorithm(algorithm)
+    if algorithm not in ALGORITHMS:
+        raise CaplError(f"unknown algorithm {algorithm!r}; {did_you_mean(algorithm, ALGORITHMS)}")
     pipeline = Pipeline(options)
     wanted = [name.strip() for name in features.split(",")] if features else list(pipeline.plugins.extractors)
     heard = read_listeners(table, needs_audio(wanted, pipeline), options.encoding, proficiency, sheet)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,9 +11,15 @@ from capl.core.phones import VOWELS
 from capl.core.result import Assessment, SiteResult
 from capl.corpus.cases import Case, Label
 from capl.lab.bench.metrics import ratio
-from capl.lab.bench.running import Outcome
-from capl.lab.bench.tables import Table, table_of
-from capl.lab.bench.trials import PhoneTrial, Trial, calibration_figures, detection_figures, without_precision
+from capl.lab.bench.tables import Table, draw_bars, plot, table_of
+from capl.lab.bench.transcribed import (
+    Outcome,
+    PhoneTrial,
+    Trial,
+    calibration_figures,
+    detection_figures,
+    without_precision,
+)
 from capl.packs.context import forms_in_context
 from capl.packs.pack import OTHER, STRESS
 from capl.packs.sites import Form
@@ -133,3 +140,14 @@ def detection_table(source: str, figures: dict) -> Table:
         title += f"; recall: mean {figures['mean_recall']:.3f}, worst {figures['worst_recall']:.3f}"
         keys = [*_RATES, "twins_flagged", "diagnosis"]
     return table_of(title, figures["types"], ("sites", "errors", *keys, "calibration_error"), intervals=_RATES)
+
+
+def plot_detection(name: str, figures: dict, folder: Path) -> None:
+    rows = figures["types"]
+    with plot(folder / f"{name}-types.png", f"Detection: {name}", "", "share") as axes:
+        draw_bars(axes, list(rows), {key: [row[key] for row in rows.values()] for key in ("recall", "false_rejection")})
+    labels = "probability given", "share of true errors"
+    with plot(folder / f"{name}-calibration.png", f"Calibration: {name}", *labels) as axes:
+        axes.plot((0, 1), (0, 1), ":", color="grey", label="perfect")
+        if NAMED in rows:
+            axes.plot(*np.array(rows[NAMED]["reliability"]).T[1:], "o-", label=NAMED)

@@ -22,6 +22,7 @@ from capl.corpus.transcribed import Transcribed
 from capl.lab.bench.contrasts import measure_contrasts, shorter_sentences
 from capl.lab.bench.detection import ADDED_VOWEL, errors_marked
 from capl.lab.bench.habits import BEST, habit_figures
+from capl.lab.bench.made_cases import KATAKANA_VOICE, katakana_errors, katakana_speech
 from capl.lab.bench.metrics import auc, mean, pearson
 from capl.lab.bench.running import Bench, Outcome
 from capl.lab.bench.scores import bench_scores
@@ -29,7 +30,6 @@ from capl.lab.bench.stability import marked_share, spread, stability
 from capl.lab.bench.tables import Table
 from capl.lab.bench.transcribed import summary
 from capl.lab.experiment.data import Data
-from capl.lab.experiment.katakana import TEST_VOICE, katakana_errors, katakana_speech
 from capl.packs.languages import NO_L1
 
 Figures = Iterator[tuple[str, float, float]]  # a name, its value, and the best value that there could be
@@ -61,7 +61,7 @@ class Headlines:
 
     def __init__(self, bench: Bench, data: Data, limit: int, work: Path | None, voice: str | None) -> None:
         self._bench, self._data, self._limit, self._work = bench, data, limit, work
-        self._voice = voice or (work and f"kokoro:{work / TEST_VOICE}")
+        self._voice = voice or (work and f"kokoro:{work / KATAKANA_VOICE}")
 
     def measure(self, parts: Sequence[str]) -> Iterator[tuple[str, list[tuple[str, float, float]]]]:
         if unknown := [part for part in parts if part not in PARTS]:
@@ -169,9 +169,9 @@ class Headlines:
     def speechocean(self) -> Figures:
         corpus = self._data.learners_test
         results = self._bench.results([rated.recording for rated in corpus])
-        agreement = bench_scores(corpus, results)["agreement"]
+        _, figures = bench_scores(corpus, results)
         for name in ("phone", "word total", "sentence total", "fluency", "prosody", "word stress"):
-            yield f"r with experts: {name}", agreement[name]["r"], 1
+            yield f"r with experts: {name}", figures["agreement"][name]["r"], 1
 
         accuracies, named = defaultdict(list), []
         for rated, result in zip(corpus, results, strict=True):

@@ -46,6 +46,10 @@ def detection_rates(counts: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def rates_of(truth: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
+    return {name: float(rate) for name, rate in detection_rates(confusion(truth, flagged).sum(axis=0)).items()}
+
+
 def reliability(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     """[bins, 3]: how many items fall in each tenth of probability, their mean probability, and the share true."""
     bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)

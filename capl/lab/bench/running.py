@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from capl.core.options import Options
 from capl.core.result import Assessment
 from capl.corpus.recording import Recording
 from capl.corpus.transcribed import Transcribed
-from capl.lab.bench.trials import PhoneTrial, phone_trials
+from capl.lab.bench.transcribed import Outcome, PhoneTrial, phone_trials
 from capl.lab.experiment.cached import assess_or_none
 from capl.lab.experiment.data import FOLDS
 from capl.lab.experiment.own_packs import OwnPacks
@@ -24,12 +23,6 @@ from capl.models.folder import CALIBRATION
 from capl.pipeline import Pipeline
 
 Degrade = Callable[[Transcribed], np.ndarray]  # gives the samples that stand in for the item's file
-
-
-class Outcome(NamedTuple):
-    item: Transcribed
-    result: Assessment | None  # None where the recording was refused
-    trials: list[PhoneTrial]  # none for an item with no labels
 
 
 class Bench:

@@ -6,8 +6,8 @@ import numpy as np
 
 from capl.core.result import Assessment, WordResult
 from capl.corpus.speechocean import Rated
-from capl.lab.bench.metrics import confusion, detection_rates, pearson
-from capl.lab.bench.tables import Table, table_of
+from capl.lab.bench.metrics import pearson, rates_of
+from capl.lab.bench.tables import Report, Table, table_of
 from capl.packs.pack import STRESS
 
 WRONG_PHONE = 0.5  # of 2: the experts' mean rounds to "incorrect or missed"
@@ -19,8 +19,6 @@ PUBLISHED = {  # Pearson r on the test split: phone, word total, sentence total
     "HMamba (Chao et al. 2025)": (0.739, 0.718, 0.829),
     "MuFFIN (Yan et al. 2025)": (0.742, 0.714, 0.830),
 }
-
-
 PUBLISHED_DELIVERY = {"GOPT's released model": (0.756, 0.764, 0.326)}  # fluency, prosody, word stress
 
 
@@ -62,7 +60,7 @@ def _is_flagged(word: WordResult, phone: int) -> bool:
     return word.status == "replaced" or phone in changed
 
 
-def bench_scores(corpus: Sequence[Rated], results: Sequence[Assessment | None]) -> dict:
+def bench_scores(corpus: Sequence[Rated], results: Sequence[Assessment | None]) -> Report:
     """A refused recording and a skipped word score 0, and all their phones count as flagged."""
     phones, words, sentences, released, flagged = [], [], [], [], []
     for rated, result in zip(corpus, results, strict=True):
@@ -76,31 +74,22 @@ def bench_scores(corpus: Sequence[Rated], results: Sequence[Assessment | None]) 
                 flagged.append(not ours or _is_flagged(ours, at))
     wrong = np.array([score < WRONG_PHONE for score, _ in phones])
     low = np.array([(score or 0) < 50 for _, score in phones])
-    return {
-        "recordings": len(corpus),
-        "refused": sum(result is None for result in results),
-        "agreement": {
-            "phone": _agreement(phones, 2),
-            "word total": _agreement(words, 10),
-            "sentence total": _agreement(released, 10),
-            "sentence total, with pre-release scores": _agreement(sentences, 10),
-            **_delivery(corpus, results),
-        },
-        "wrong_phones": {
-            name: {key: float(value) for key, value in detection_rates(confusion(wrong, found).sum(axis=0)).items()}
-            for name, found in (("reported as an error", np.array(flagged)), ("scored below 50", low))
-        },
-        "published": PUBLISHED,
-        "published_delivery": PUBLISHED_DELIVERY,
+    agreement = {
+        "phone": _agreement(phones, 2),
+        "word total": _agreement(words, 10),
+        "sentence total": _agreement(released, 10),
+        "sentence total, with pre-release scores": _agreement(sentences, 10),
+        **_delivery(corpus, results),
     }
+    wrong_phones = {"reported as an error": rates_of(wrong, np.array(flagged)), "scored below 50": rates_of(wrong, low)}
 
-
-def score_tables(figures: dict) -> list[Table]:
-    title = f"{figures['recordings']} recordings, {figures['refused']} refused and scored 0"
+    refused = results.count(None)
     published, delivery = ([(name, *row) for name, row in own.items()] for own in (PUBLISHED, PUBLISHED_DELIVERY))
-    return [
-        table_of(title, figures["agreement"], ("count", "r", "mse")),
-        table_of("Phones that the experts marked wrong", figures["wrong_phones"], ("precision", "recall", "f1")),
+    tables = [
+        table_of(f"{len(corpus)} recordings, {refused} refused and scored 0", agreement, ("count", "r", "mse")),
+        table_of("Phones that the experts marked wrong", wrong_phones, ("precision", "recall", "f1")),
         Table("Published r, on lossless audio", ("", "phone", "word total", "sentence total"), published),
         Table("Published r, on the whole split", ("", "fluency", "prosody", "word stress"), delivery),
     ]
+    figures = {"recordings": len(corpus), "refused": refused, "agreement": agreement, "wrong_phones": wrong_phones}
+    return tables, figures | {"published": PUBLISHED, "published_delivery": PUBLISHED_DELIVERY}

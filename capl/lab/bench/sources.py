@@ -17,12 +17,11 @@ from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
 from capl.corpus.tables import column_name, write_csv
 from capl.corpus.transcribed import Transcribed, read_transcribed
-from capl.lab.bench import plots
-from capl.lab.bench.detection import detection_table, figures_by_labels
+from capl.lab.bench.detection import detection_table, figures_by_labels, plot_detection
 from capl.lab.bench.habits import habit_figures
 from capl.lab.bench.made_cases import moved_reference_cases, speak_twins, spoken_stress_cases
 from capl.lab.bench.running import Bench
-from capl.lab.bench.tables import Table
+from capl.lab.bench.tables import Report
 from capl.lab.bench.transcribed import (
     by_group,
     mistakes,
@@ -57,21 +56,21 @@ class Sources:
     types: str | None = None
     sheet: str | None = None
     work: Path | None = None  # of the recipe, to cross-fit `transcribed`
-    where: Sequence[str] = ()  # such as "l1=korean"
+    where: Sequence[str] | None = None  # such as "l1=korean"
     packs: tuple[str, str] | None = None  # to compare
 
     def wants(self, recording: Recording, l1: str = "") -> bool:
         """It must fit every column that `where` names, and one of the values given for that column."""
         cells = {column_name(column): cell for column, cell in recording.columns.items()}
         cells |= {"id": recording.id, "speaker": recording.speaker or "", "l1": l1 or recording.l1 or ""}
-        wanted = [(column_name(column), value) for column, _, value in (own.partition("=") for own in self.where)]
+        wanted = [(column_name(column), value) for column, _, value in (own.partition("=") for own in self.where or ())]
         fitting = {column for column, value in wanted if name_key(cells.get(column, "")) == name_key(value)}
         return fitting == {column for column, _ in wanted}
 
 
 def measure_detection(
     sources: Sources, options: Options, cache: Path | None = None, output: Path | None = None, jobs: int = 1
-) -> tuple[list[Table], dict]:
+) -> Report:
     """With an `output` folder, it also writes the plots and the list of mistakes."""
     if not any((sources.table, sources.transcribed, sources.l2arctic, sources.native, sources.swapped, sources.voice)):
         raise CaplError("give something to measure: a table, --transcribed, --l2arctic, --native, --swapped or --voice")
@@ -99,7 +98,7 @@ def measure_detection(
         tables = [detection_table(name, own) for name, own in figures.items()]
         if output:
             for name, found in figures.items():
-                plots.plot_detection(name, found, output)
+                plot_detection(name, found, output)
         for name, items in (("l2-arctic-phones", arctic), ("transcribed", transcribed)):
             if items:
                 figures[name] = _measure_transcribed(bench, items, output and output / f"{name}-mistakes.csv")
@@ -136,7 +135,7 @@ def _chosen_types(pipeline: Pipeline, listed: str | None) -> list[str]:
 
 
 def _cases(
-    pipeline: Pipeline, sources: Sources, arctic: Sequence[Transcribed], types: Sequence[str], speech_folder: Path
+    pipeline: Pipeline, sources: Sources, arctic: Sequence[Transcribed], types: Sequence[str], folder: Path
 ) -> dict[str, list[Case]]:
     finder = SiteFinder([error for error in pipeline.pack.errors if error.type in types])
     dictionary, encoding = pipeline.dictionary, pipeline.options.encoding
@@ -160,11 +159,9 @@ def _cases(
     if sources.voice:
         prompts = _prompts(pipeline, sources.texts, sources.sheet)
         if finder.errors:
-            cases["synthetic"] = speak_twins(sources.voice, prompts, finder, sources.per_type, speech_folder)
+            cases["synthetic"] = speak_twins(sources.voice, prompts, finder, sources.per_type, folder)
         if STRESS in types:
-            cases[_SPOKEN_STRESS] = spoken_stress_cases(
-                sources.voice, prompts, dictionary, sources.per_type, speech_folder
-            )
+            cases[_SPOKEN_STRESS] = spoken_stress_cases(sources.voice, prompts, dictionary, sources.per_type, folder)
     return cases
 
 

@@ -22,7 +22,7 @@ from capl.core.stored import RESULTS_FILE, read_results
 from capl.corpus.recording import Recording
 from capl.corpus.tables import write_csv
 from capl.lab.bench.stability import movement, spread
-from capl.lab.bench.tables import Table, table_of
+from capl.lab.bench.tables import Report, table_of
 from capl.lab.experiment.cached import assess_or_none
 from capl.pipeline import Pipeline
 
@@ -30,7 +30,7 @@ _IN_ONE_PROCESS = 100  # recordings
 _BATCH = "the batch"
 
 
-def measure_speed(corpus: Sequence[Recording], options: Options, limit: int, scaling: bool, peers: bool) -> dict:
+def measure_speed(corpus: Sequence[Recording], options: Options, limit: int, scaling: bool, peers: bool) -> Report:
     if peers:
         require_extra("pocketsphinx", "bench", "--peers")
     recordings = spread(corpus, limit)
@@ -53,18 +53,16 @@ def measure_speed(corpus: Sequence[Recording], options: Options, limit: int, sca
     if figures["device"] != "cpu":
         figures["against_the_cpu"] = _against(Pipeline(replace(options, device="cpu")), results)
     runs.update(_peers(recordings, pipeline.recognizer.device) if peers else ())
-    return figures
 
-
-def speed_tables(figures: dict) -> list[Table]:
     timing = ("audio_seconds", "seconds", "times_real_time")
     title = f"capl batch on {figures['device']}, with {figures['cores']} cores"
     moved = {figures["device"]: figures["against_the_cpu"]} if "against_the_cpu" in figures else {}
-    return [
-        table_of(title, figures["runs"], (*timing, "failed", "peak_MB", "GPU_MB")),
-        table_of("Each step, in one process", figures["steps"], (*timing, "ms_a_second", "share")),
+    tables = [
+        table_of(title, runs, (*timing, "failed", "peak_MB", "GPU_MB")),
+        table_of("Each step, in one process", steps, (*timing, "ms_a_second", "share")),
         table_of("Against the CPU", moved, ("recordings", "overlap", "score_shift", "score_90%", "words_moved")),
     ]
+    return tables, figures
 
 
 def _timing(seconds: float, audio_seconds: float) -> dict:

@@ -1,7 +1,7 @@
 """Table 2 of Pongkittiphan et al. for the user's data, and the loaded model's own figures."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
@@ -12,8 +12,8 @@ from capl.analysis.words.model import RATHER_UNINTELLIGIBLE, VERY_UNINTELLIGIBLE
 from capl.core.errors import CaplError
 from capl.core.progress import track
 from capl.corpus.listeners import Heard
-from capl.lab.bench.metrics import auc, confusion, detection_rates, pearson
-from capl.lab.bench.tables import Table
+from capl.lab.bench.metrics import auc, pearson, rates_of
+from capl.lab.bench.tables import Report, Table
 from capl.lab.experiment.cached import CachedPipeline
 from capl.lab.experiment.word_data import word_data
 from capl.models.folder import DEFAULT_FOLDER, SCRIPT
@@ -35,8 +35,8 @@ def word_figures(rates: np.ndarray, predicted: np.ndarray) -> dict:
     figures: dict = {"r": pearson(rates, predicted)}
     for name, is_below in THRESHOLDS.items():
         truth = is_below(rates)
-        detection = detection_rates(confusion(truth, is_below(predicted)).sum(axis=0))
-        figures[name] = {key: float(detection[key]) for key in ("f1", "precision", "recall")}
+        detection = rates_of(truth, is_below(predicted))
+        figures[name] = {key: detection[key] for key in ("f1", "precision", "recall")}
         figures[name] |= {"chance": float(truth.mean()), "auc": auc(truth, -predicted)}
     return figures
 
@@ -56,7 +56,7 @@ def cross_validate(data: WordData, groups: np.ndarray, folds: int, wanted: Seque
     return predicted
 
 
-def _papers_table(data: WordData, folds: int, further: Sequence[str]) -> dict:
+def _papers_table(data: WordData, folds: int, further: Sequence[str]) -> Report:
     """`further` are extractors beyond the paper's. With audio features, a word that was not read is predicted as 0."""
     groupings = {"speaker": data.speakers, "text": data.texts}
     for name, groups in groupings.items():
@@ -66,17 +66,22 @@ def _papers_table(data: WordData, folds: int, further: Sequence[str]) -> dict:
             )
     everything = (*PAPER_SETS, *further)
     sets = FEATURE_SETS | {f"SET 1+2+3, {', '.join(further)}": everything}
-    rows = []
-    for grouping, name, algorithm in track(list(itertools.product(groupings, sets, TREES)), "Cross-validating"):
-        predicted = cross_validate(data, groupings[grouping], folds, sets[name], algorithm)
-        predicted *= data.read | (sets[name] == ("text",))
-        rows.append({"folds_by": grouping, "features": name, "model": algorithm, **word_figures(data.rates, predicted)})
+    tables, rows = [], list[dict]()
+    for grouping, groups in groupings.items():
+        models = {}
+        for name, algorithm in track(list(itertools.product(sets, TREES)), f"Cross-validating by {grouping}"):
+            predicted = cross_validate(data, groups, folds, sets[name], algorithm)
+            predicted *= data.read | (sets[name] == ("text",))
+            models[f"{name}: {algorithm}"] = figures = word_figures(data.rates, predicted)
+            rows.append({"folds_by": grouping, "features": name, "model": algorithm, **figures})
+        tables.append(_models_table(f"{folds} folds by {grouping}", models))
     estimator, columns = fit_trees(data, everything, "ert")
     ranked = sorted(zip(columns.names, estimator.feature_importances_.tolist(), strict=True), key=lambda pair: -pair[1])
-    return {"cross_validation": rows, "importances": dict(ranked[:_IMPORTANCES])}
+    tables.append(Table("Feature importances (ert)", ("feature", "importance"), ranked[:_IMPORTANCES]))
+    return tables, {"cross_validation": rows, "importances": dict(ranked[:_IMPORTANCES])}
 
 
-def bench_words(table: Sequence[Heard], cached: CachedPipeline, folds: int | None) -> dict:
+def bench_words(table: Sequence[Heard], cached: CachedPipeline, folds: int | None) -> Report:
     """The figures of the loaded models. With `folds`, also those of the paper's models, fitted to `table`."""
     pipeline = cached.pipeline
     extractors = list(pipeline.plugins.extractors)
@@ -89,26 +94,17 @@ def bench_words(table: Sequence[Heard], cached: CachedPipeline, folds: int | Non
         for name, predicted in predictions.items()
     }
     figures = {"words": len(data.rates), "not_read": int((~data.read).sum()), "loaded": loaded}
-    if folds:
-        figures |= _papers_table(data, folds, [name for name in extractors if name not in PAPER_SETS])
-    return figures
+    tables = [_models_table(f"The loaded models on {len(data.rates)} words, {figures['not_read']} not read", loaded)]
+    for name, own in loaded.items():
+        rows = [(number, *fifth.values()) for number, fifth in enumerate(own["fifths"], 1)]
+        tables.append(Table(f"Calibration: {name}", ("fifth", "predicted", "listeners"), rows))
+    if not folds:
+        return tables, figures
+    more_tables, more_figures = _papers_table(data, folds, [name for name in extractors if name not in PAPER_SETS])
+    return tables + more_tables, figures | more_figures
 
 
 def _models_table(title: str, models: dict[str, dict]) -> Table:
     columns = ("", "r", *(f"{level} {key}" if key == "f1" else key for level, key in _COLUMNS))
     rows = [(name, own["r"], *(own[level][key] for level, key in _COLUMNS)) for name, own in models.items()]
     return Table(title, columns, rows)
-
-
-def word_tables(figures: dict, folds: int) -> Iterator[Table]:
-    loaded = figures["loaded"]
-    yield _models_table(f"The loaded models on {figures['words']} words, {figures['not_read']} not read", loaded)
-    for name, own in loaded.items():
-        rows = [(number, *fifth.values()) for number, fifth in enumerate(own["fifths"], 1)]
-        yield Table(f"Calibration: {name}", ("fifth", "predicted", "listeners"), rows)
-    if "cross_validation" in figures:
-        for grouping in ("speaker", "text"):
-            fitted = [row for row in figures["cross_validation"] if row["folds_by"] == grouping]
-            models = {f"{row['features']}: {row['model']}": row for row in fitted}
-            yield _models_table(f"{folds} folds by {grouping}", models)
-        yield Table("Feature importances (ert)", ("feature", "importance"), figures["importances"].items())

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from capl.analysis.words.analysis import spoken_utterance
-from capl.analysis.words.fit import WordData
-from capl.analysis.words.model import extractors_of
+from capl.analysis.words.fit import WordData, fit_model
+from capl.analysis.words.model import LOGISTIC, WordModel, extractors_of
 from capl.core.result import Features
 from capl.corpus.listeners import Heard
 from capl.corpus.recording import Recording
@@ -60,3 +60,8 @@ def word_data(
     rows = [row for own in in_processes(labelled, table, jobs, "Extracting features") for row in own]
     features, *columns = map(list, zip(*rows, strict=True))
     return WordData(features, *map(np.array, columns))
+
+
+def train_words(data: WordData, pipeline: Pipeline, wanted: Sequence[str], algorithm: str = LOGISTIC) -> WordModel:
+    """`wanted` names extractors or single features. A model of text alone is tied to no recognizer."""
+    return fit_model(data, wanted, algorithm, pipeline.folder.recognizer if needs_audio(wanted, pipeline) else None)

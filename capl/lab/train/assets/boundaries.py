@@ -16,7 +16,8 @@ from capl.corpus.recording import Recording
 
 _RECORDINGS, _WORDS = 260, range(6, 26)
 _VOICE_SHIFTS = (0.9, 1.0, 1.1, 1.25)
-_BATCH = 384
+_WIDTHS = (len(CONTEXT) * BANDS, 96, 64, 3 * len(LABELS))
+_BATCH, _UPDATES = 384, 5000
 _MICROPHONES = np.cos(np.arange(4)[:, None] * np.pi * (np.arange(BANDS) + 0.5) / BANDS)  # smooth tilts of the spectrum
 _TILT = 0.2
 
@@ -54,20 +55,19 @@ def fit_boundaries(natives: Sequence[Recording]) -> Path:
             copy = surroundings.degrade(copy, rng) if is_degraded else copy
             spectra.append(log_mel(copy / copy.std()))
             classes.append(own.take(((np.arange(len(spectra[-1])) + 0.5) * shift).astype(int), mode="clip"))
-    fit_classifier(np.concatenate(spectra), np.concatenate(classes), (96, 64, 3 * len(LABELS)), 5000).save(MODEL_FILE)
+    fit_classifier(np.concatenate(spectra), np.concatenate(classes)).save(MODEL_FILE)
     return MODEL_FILE
 
 
-def fit_classifier(spectrum: np.ndarray, classes: np.ndarray, widths: Sequence[int], updates: int) -> StepClassifier:
-    """`classes` has one for each step, or -1 to pass over it. The last of `widths` is the number of classes."""
+def fit_classifier(spectrum: np.ndarray, classes: np.ndarray) -> StepClassifier:
     torch.manual_seed(0)
-    rng, usable = np.random.default_rng(0), np.flatnonzero(classes >= 0)
-    layers = [torch.nn.Linear(*shape) for shape in pairwise([len(CONTEXT) * BANDS, *widths])]
+    rng = np.random.default_rng(0)
+    layers = [torch.nn.Linear(*shape) for shape in pairwise(_WIDTHS)]
     network = torch.nn.Sequential(*[module for layer in layers for module in (layer, torch.nn.ReLU())][:-1])
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=updates, pct_start=0.1)
-    for _ in range(updates):
-        steps = rng.choice(usable, _BATCH)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 5e-3, total_steps=_UPDATES, pct_start=0.1)
+    for _ in range(_UPDATES):
+        steps = rng.choice(len(classes), _BATCH)
         tilts = rng.normal(0, _TILT, (_BATCH, len(_MICROPHONES))) @ _MICROPHONES
         inputs = torch.tensor(in_context(spectrum, steps) + np.tile(tilts, len(CONTEXT))).float()
         optimiser.zero_grad()

@@ -12,6 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
 import capl_lexicon
 from capl.core.progress import say
 from capl.text.homographs import BY_ROLE, CUES_FILE, SURE, cues, verb_odds
@@ -79,9 +82,6 @@ def collect(wordnet: Path, transcripts: Iterable[str]) -> list[Example]:
 
 
 def fit(examples: list[Example]) -> dict[str, float]:
-    from sklearn.feature_extraction import DictVectorizer
-    from sklearn.linear_model import LogisticRegression
-
     rows = [cues(example.place, example.ends_in_s) for example in examples]
     uses = Counter(cue for row in rows for cue in row)
     columns = DictVectorizer(sparse=True)

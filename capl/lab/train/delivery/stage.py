@@ -18,10 +18,11 @@ from capl.core.files import read_text
 from capl.corpus.recording import Recording
 from capl.corpus.speechocean import Rated
 from capl.lab.experiment.cached import aligned
-from capl.lab.train.delivery import curves, stress
+from capl.lab.train.delivery.curves import LEAST_SLOPES, STEADINESS, Marked, fit_curves
+from capl.lab.train.delivery.stress import NATIVES_FLAGGED, RIDGES, KnownWord, Source, fit_stress, known_words
 from capl.lab.train.graph import Stage
 from capl.lab.train.scores import left_out_by, member
-from capl.lab.train.speech import synthetic
+from capl.lab.train.speech.synthetic import PARTS
 from capl.lab.train.work import Work
 from capl.pipeline import Pipeline
 from capl.text.dictionary import Dictionary
@@ -49,9 +50,7 @@ def moved_phrases(work: Work, dictionary: Dictionary) -> list[Recording]:
 
     Each has the phones that were spoken as its reference.
     """
-    kokoro = [
-        part for part in synthetic.PARTS if part.voice.startswith("kokoro") and part.style in ("phrases", "words")
-    ]
+    kokoro = [part for part in PARTS if part.voice.startswith("kokoro") and part.style in ("phrases", "words")]
     folders = [*(work.folder / _FOLDER / name for name, *_ in _PARTS), *(work.speech / part.folder for part in kokoro)]
     phrases = (phrase for folder in folders if folder.is_dir() for phrase in _phrases(folder))
     return [phrase for phrase in phrases if _moves_a_stress(phrase, dictionary)]
@@ -77,7 +76,7 @@ DRILLS = Stage("drills", speak_drills, (_FOLDER,), ("speechocean762", "librispee
 
 
 class Item(NamedTuple):
-    source: stress.Source
+    source: Source
     recording: Recording
     rated: Rated | None = None
 
@@ -90,7 +89,7 @@ class Item(NamedTuple):
 
 class Found(NamedTuple):
     item: Item
-    words: list[stress.KnownWord]
+    words: list[KnownWord]
     copies: list[dict[str, ScoreInputs]]  # of the clean reading, and of any degraded one
 
 
@@ -107,7 +106,7 @@ def gather(work: Work) -> list[Found]:
         for is_degraded in (False,) if item.source == "synthetic" else (False, True):
             if reading := aligned(cached, item.recording, work.degraded(item.recording) if is_degraded else None):
                 speaker = str(item.recording.speaker)
-                found.words.extend(stress.known_words(reading, item.source, speaker, item.rated, pipeline.dictionary))
+                found.words.extend(known_words(reading, item.source, speaker, item.rated, pipeline.dictionary))
                 if item.source != "synthetic":
                     found.copies.append(_score_inputs(pipeline, reading, item))
         return found
@@ -125,9 +124,9 @@ def _score_inputs(pipeline: Pipeline, reading: AlignedReading, item: Item) -> di
     return delivery.inputs if (delivery := measure_delivery(reading, result)) else {}
 
 
-def marked_readings(found: Sequence[Found], kind: str) -> list[curves.Marked]:
+def marked_readings(found: Sequence[Found], kind: str) -> list[Marked]:
     return [
-        curves.Marked(copies, mark / 10)
+        Marked(copies, mark / 10)
         for own in found
         if (mark := own.item.mark(kind)) is not None
         and (copies := [inputs[kind] for inputs in own.copies if kind in inputs])
@@ -137,13 +136,11 @@ def marked_readings(found: Sequence[Found], kind: str) -> list[curves.Marked]:
 def run(work: Work) -> None:
     """A model that the corpora hold nothing for is left out, and results then say that it is missing."""
     found, recognizer = gather(work), work.cached().pipeline.folder.recognizer
-    if model := stress.fit_stress([word for own in found for word in own.words], recognizer):
+    if model := fit_stress([word for own in found for word in own.words], recognizer):
         model.save(work.model / STRESS_FILE)
     for kind, name in CURVE_FILES.items():
         if marked_readings([own for own in found if own.item.rated], kind):
-            curves.fit_curves(marked_readings(found, kind), curves.LEAST_SLOPES, recognizer).save(
-                work.model / name, kind
-            )
+            fit_curves(marked_readings(found, kind), LEAST_SLOPES, recognizer).save(work.model / name, kind)
 
 
 STAGE = Stage(
@@ -153,8 +150,8 @@ STAGE = Stage(
     data=("speechocean762", "librispeech", "rooms", "noise"),
     after=("speech", DRILLS.name, "scores"),
     settings={
-        "ridges": stress.RIDGES,
-        "natives": (_NATIVE_MARK, stress.NATIVES_FLAGGED),
-        "curves": (curves.LEAST_SLOPES, curves.STEADINESS),
+        "ridges": RIDGES,
+        "natives": (_NATIVE_MARK, NATIVES_FLAGGED),
+        "curves": (LEAST_SLOPES, STEADINESS),
     },
 )

@@ -1,5 +1,7 @@
-"""What the heads are held to: each clip's phones, near the times where the teacher would put them."""
+"""The gradient of a training step: each clip's phones, near the times where the teacher would put them."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
@@ -9,10 +11,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from capl.core.phones import BLANK
 from capl.lab.train.encoder.examples import Batch
-from capl.recognizer.network import Network
+from capl.recognizer.network import Dense, Network
 
 _LEEWAY, _LATE_COST = 2, 4.0  # frames that a phone may lie from the teacher's place for it, and the cost of more
 _POSSIBLE = 0.01
+
+_DIRECTIONS = 64  # of a layer's inputs, that are whitened
+_POWER = 1.25  # of each direction's standard deviation; 1 whitens, and 2 is a Newton step
 
 
 def in_low_precision(device: torch.device) -> torch.autocast:
@@ -63,3 +68,35 @@ def losses(student: Network, teacher: Network, batch: Batch) -> dict[str, Tensor
         "spoken": loss(spoken, batch.is_said, theirs.exp()),
         "canonical": loss(canonical, batch.is_meant, torch.zeros_like(theirs)),
     }
+
+
+class Whitening:
+    """Evens out each dense layer's gradient over the directions of its inputs, as Shampoo does on one side.
+
+    A few directions hold most of the variance of wav2vec2's activations. Left alone, their noise drowns what Adam could
+    learn along all the others.
+    """
+
+    @torch.no_grad()
+    def __init__(self, network: Network, batches: Iterable[Batch]) -> None:
+        inputs: dict[Dense, list[Tensor]] = defaultdict(list)
+        layers = [own for own in network.modules() if isinstance(own, Dense) and own.weight.requires_grad]
+        hooks = [own.register_forward_pre_hook(lambda layer, given: inputs[layer].append(given[0])) for own in layers]
+        masks = []
+        for batch in batches:
+            with in_low_precision(batch.real.device):
+                network(batch.inputs, batch.real)
+            masks.append(batch.real)
+        for hook in hooks:
+            hook.remove()
+        self._projections = {}
+        for layer, own in inputs.items():
+            rows = torch.cat([frames[real] for frames, real in zip(own, masks, strict=True)])
+            _, sizes, directions = torch.svd_lowrank(rows.float(), _DIRECTIONS)
+            self._projections[layer] = directions, (directions * (1 - (sizes[-1] / sizes) ** _POWER)).T.contiguous()
+
+    def __call__(self) -> None:
+        for layer, (directions, excess) in self._projections.items():
+            gradient = layer.weight.grad
+            assert gradient is not None
+            gradient.addmm_(gradient @ directions, excess, alpha=-1)

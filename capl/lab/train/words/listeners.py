@@ -4,13 +4,16 @@ These labels are model-labelled. They do not depend on capl's own models, so thi
 recognizer has learned from none of the speech.
 """
 
+import itertools
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+import transformers
 
 from capl.audio.decoding import encode
 from capl.audio.speech import find_speech
@@ -21,12 +24,15 @@ from capl.corpus.listeners import Heard
 from capl.corpus.recording import Recording
 from capl.lab.train.graph import Stage
 from capl.lab.train.work import Work
+from capl.models.hub import snapshot
 from capl.packs.hooks import Plugins
 from capl.packs.rules import Variant
 from capl.packs.sites import SiteFinder
+from capl.recognizer.devices import CPU
 from capl.text.cmudict import cmudict
 from capl.text.dictionary import Dictionary
 from capl.text.vocabulary import everyday_word, everyday_words
+from capl.transcription.whisper import PROMPT, fastest_dtype
 from capl.voices import load_voice
 from capl.voices.accents import with_stress
 
@@ -53,6 +59,67 @@ PANEL = (("base", True), ("base", False), ("tiny", True))
 _LONGEST_SENTENCE = 30  # words
 _WINDOW = 29 * RATE  # Whisper always pays for 30 seconds, so it hears several items in a row
 _GAP = RATE // 20
+_NO_STRESS = str.maketrans("", "", "012")
+
+
+def _sound(token: str) -> str:
+    """Equal for homophones, and for one spelling in any letter case."""
+    phones = cmudict().get(token.strip().lower()) if token.startswith(" ") else None
+    return phones[0].translate(_NO_STRESS) if phones else token.lower()
+
+
+class Whisper:
+    """A listener, who gives the probability of writing each word of a known text.
+
+    That is the share of all the transcripts that Whisper might sample, given the right words so far. It takes a single
+    pass of the decoder (teacher forcing), where one transcript would give only one vote for a word.
+    """
+
+    def __init__(self, size: str) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        folder = snapshot(f"openai/whisper-{size}")
+        processor = transformers.WhisperProcessor.from_pretrained(folder)
+        self._features, self._tokenizer = processor.feature_extractor, processor.tokenizer
+        self._model = transformers.WhisperForConditionalGeneration.from_pretrained(folder).to(fastest_dtype(CPU))
+
+        self._pieces = self._tokenizer.batch_decode([[token] for token in range(self._tokenizer.eos_token_id)])
+        self._alike = defaultdict(list)
+        for token, piece in enumerate(self._pieces):
+            self._alike[_sound(piece)].append(token)
+        # Punctuation and digits are left out of every choice.
+        has_letters = np.array([any(map(str.isalpha, piece)) for piece in self._pieces])
+        self._starts_word = has_letters & [piece.startswith(" ") for piece in self._pieces]
+        self._continues_word = has_letters & ~self._starts_word
+
+    def _spell(self, word: str, is_first: bool) -> list[int]:
+        """In the letter case that takes fewer tokens, which gives most names their capital."""
+        cases = (
+            [word.capitalize(), word.lower()] if is_first or word.upper() == "I" else [word.lower(), word.capitalize()]
+        )
+        return min((self._tokenizer.encode(f" {case}", add_special_tokens=False) for case in cases), key=len)
+
+    @torch.no_grad()
+    def __call__(self, clip: np.ndarray, sentences: Sequence[Sequence[str]]) -> list[list[float]]:
+        """The clip has unit variance, lasts at most 30 seconds, and holds the sentences one after another."""
+        tokens, spans = self._tokenizer.convert_tokens_to_ids(PROMPT), []
+        for words in sentences:
+            for index, word in enumerate(words):
+                spans.append((len(tokens), len(tokens := tokens + self._spell(word, index == 0))))
+            tokens += self._tokenizer.encode(".", add_special_tokens=False)
+        features = self._features(0.05 * clip, sampling_rate=RATE, return_tensors="pt").input_features
+        features = features.to(self._model.dtype)
+        logits = self._model(features, decoder_input_ids=torch.tensor([tokens]), use_cache=False).logits[0]
+        after = logits[:, : len(self._pieces)].float().softmax(dim=1).numpy()  # [token, the next token]
+
+        def chance(start: int, end: int) -> float:
+            begins = after[start - 1, self._alike[_sound(self._pieces[tokens[start]])]].sum()
+            goes_on = np.prod([after[place - 1, tokens[place]] for place in range(start + 1, end)])
+            stops = 1 - after[end - 1] @ self._continues_word
+            return float(np.clip(begins / (after[start - 1] @ self._starts_word) * goes_on * stops, 0, 1))
+
+        chances = itertools.starmap(chance, spans)
+        return [list(itertools.islice(chances, len(words))) for words in sentences]
 
 
 class Item(NamedTuple):
@@ -92,8 +159,7 @@ def labelled(folder: Path) -> list[tuple[Item, Heard]]:
     return [(item, Heard(item.recording(folder), dict(enumerate(own.tolist())))) for item, own in rates]
 
 
-@dataclass(frozen=True)
-class Clip:
+class Clip(NamedTuple):
     """A single word."""
 
     item: Item
@@ -129,15 +195,13 @@ def _cuts(item: Item, samples: np.ndarray, spans: Sequence[tuple[int, int]]) -> 
         first, last = (places[level[places].argmin()] for places in (before, after))
         if end - start >= _SHORTEST and len(word) > 2:
             edge = max(level[first], level[last]) - level[first:last].max()
-            yield (
-                edge,
-                Clip(item._replace(kind="cut", text=word, id=""), samples[first * _BLOCK : last * _BLOCK].copy()),
-            )
+            alone = item._replace(kind="cut", text=word, id="")
+            yield edge, Clip(alone, samples[first * _BLOCK : last * _BLOCK].copy())
 
 
 def cut_words(sentences: Sequence[Item], count: int) -> list[Clip]:
     """The words that stand freest between pauses, since those sound whole when heard alone."""
-    import pocketsphinx  # a user who fits a word model to their own table need not have it
+    import pocketsphinx  # a user who runs only other stages need not have it
 
     decoder = pocketsphinx.Decoder(lm=None, samprate=RATE, loglevel="FATAL")
     cuts: list[tuple[float, Clip]] = []
@@ -202,8 +266,6 @@ def _windows(items: Sequence[Item], order: Iterable[int], folder: Path) -> Itera
 
 def _listen(number: int, items: Sequence[Item], folder: Path) -> None:
     """Keeps a file for each window, and passes over the items of those that it finds."""
-    from capl.lab.train.words.whisper import Whisper
-
     size, hears_sentences = PANEL[number]
     done = read_chances(folder, number)
     wanted = [i for i, item in enumerate(items) if i not in done and (hears_sentences or " " not in item.text)]

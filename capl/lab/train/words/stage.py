@@ -1,16 +1,11 @@
 """Fits word models: the shipped ones to the machine listeners, and a user's to their own table."""
 
-from collections.abc import Sequence
-
-from capl.analysis.words.fit import ALGORITHMS, WordData, fit_model
-from capl.analysis.words.model import LOGISTIC, WordModel
-from capl.core.errors import CaplError, did_you_mean
-from capl.lab.experiment.word_data import needs_audio, word_data
+from capl.analysis.words.fit import WordData
+from capl.lab.experiment.word_data import train_words, word_data
 from capl.lab.train.graph import Stage
 from capl.lab.train.words.listeners import labelled
 from capl.lab.train.work import Work
 from capl.models.folder import SCRIPT, WORDS
-from capl.pipeline import Pipeline
 
 WITH_AUDIO = (
     *("lexicon.frequency", "lexicon.context", "lexicon.alone", "lexicon.opens"),
@@ -20,16 +15,6 @@ WITH_AUDIO = (
 TEXT_ALONE = ("lexicon.traps", "lexicon.sites", "lexicon.frequency", "lexicon.context", "lexicon.alone")
 
 _DEGRADED = 4  # one sentence in so many is also assessed in a room, in noise or both
-
-
-def check_algorithm(algorithm: str) -> None:
-    if algorithm not in ALGORITHMS:
-        raise CaplError(f"unknown algorithm {algorithm!r}; {did_you_mean(algorithm, ALGORITHMS)}")
-
-
-def train_words(data: WordData, pipeline: Pipeline, wanted: Sequence[str], algorithm: str = LOGISTIC) -> WordModel:
-    """`wanted` names extractors or single features. A model of text alone is tied to no recognizer."""
-    return fit_model(data, wanted, algorithm, pipeline.folder.recognizer if needs_audio(wanted, pipeline) else None)
 
 
 def run(work: Work) -> None:
