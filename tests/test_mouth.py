@@ -1,10 +1,13 @@
 """The drawings, held to what a phonetician checks first."""
 
+import re
+
 import numpy as np
 import pytest
 
 from capl.core.phones import CONSONANTS, PHONES
 from capl.packs.sound_change import SoundChange
+from capl.practice import mouth
 from capl.practice.mouth import figures, posture_of
 from capl.report.pages import render
 from capl.report.wording import Wording
@@ -41,8 +44,9 @@ def test_no_two_phones_are_drawn_alike(plugins, accent):
         change = SoundChange(phone, "", "onset" if phone in CONSONANTS else "nucleus")
         [figure] = figures(change, plugins.accent(accent), say)
         assert not any(line.isascii() for line in figure.description)
-        assert "nan" not in render("mouths.html", say, figures=[figure], was_heard=True)
-        drawn.add(figure.drawing)
+        html = render("mouths.html", say, mouth=mouth, figures=[figure], was_heard=True)
+        assert "nan" not in html
+        drawn.add(tuple(re.findall(r' d="(.*?)"', html)))
     assert len(drawn) == len(PHONES)
 
 

@@ -1,4 +1,4 @@
-"""The drawings of a mouth: where the tongue, jaw and lips are for a phone, as SVG paths and in words.
+"""The drawings of a mouth: where the tongue, jaw and lips are for a phone, as SVG paths for mouths.html and in words.
 
 The head is seen from its left side, in a square of 200 units with y downward. The upper teeth end at (43, 92), the
 ridge behind them is at (60, 75), the hard palate's top at (105, 56), and the back wall of the throat at x = 167.
@@ -42,23 +42,10 @@ class FrontView:
 
 
 @dataclass(frozen=True)
-class Drawing:
-    upper_jaw: str  # the upper lip, the palate and the soft palate
-    lower_jaw: str
-    jaw: float
-    tongue: str
-    tongue_at_end: str | None
-    arrow: str | None  # from the tongue's first place to its last
-    fronts: tuple[FrontView, ...]  # two where the lips move
-    voiced: bool
-    nasal: bool
-
-
-@dataclass(frozen=True)
 class Figure:
     is_expected: bool
     ipa: str
-    drawing: Drawing
+    posture: Posture
     description: list[str]
 
 
@@ -114,29 +101,25 @@ def figures(change: SoundChange, accent: Accent, say: Wording) -> list[Figure]:
     given = change.symbol if len(expected) == 1 else None
     sounds = [(True, phone, given or accent.symbol(phone, stress)) for phone in expected]
     sounds += [(False, phone, accent.symbol(phone, stress)) for phone in heard]
-    return [_figure(*sound, change.role == "coda", say) for sound in sounds]
-
-
-def _figure(is_expected: bool, phone: str, symbol: str, in_coda: bool, say: Wording) -> Figure:
-    posture = posture_of(phone, symbol, in_coda)
-    if phone in CONSONANTS:
-        description = _consonant_in_words(CONSONANTS[phone], posture, say)
-    else:
-        description = _vowel_in_words(_vowel_features(phone, symbol), posture, say)
-    return Figure(is_expected, symbol, _draw(posture), description)
+    drawn = []
+    for is_expected, phone, symbol in sounds:
+        posture = posture_of(phone, symbol, change.role == "coda")
+        in_words = _consonant_in_words if phone in CONSONANTS else _vowel_in_words
+        drawn.append(Figure(is_expected, symbol, posture, in_words(_features(phone, symbol), posture, say)))
+    return drawn
 
 
 def posture_of(phone: str, symbol: str = "", in_coda: bool = False) -> Posture:
     """`symbol` is the phone's IPA in its word and accent. An L after its syllable's vowel is dark."""
-    if phone in CONSONANTS:
-        features = CONSONANTS[phone]
-        shape = _consonant(features["place"], features["manner"], in_coda)
-        return replace(shape, voiced=features.get("voiced", False), nasal=features["manner"] == "nasal")
-    return _vowel(_vowel_features(phone, symbol))
+    features = _features(phone, symbol)
+    if phone not in CONSONANTS:
+        return _vowel(features)
+    shape = _consonant(features["place"], features["manner"], in_coda)
+    return replace(shape, voiced=features.get("voiced", False), nasal=features["manner"] == "nasal")
 
 
-def _vowel_features(phone: str, symbol: str) -> dict:
-    return VOWELS[phone] | _VOWELS_BY_SYMBOL.get(symbol, {})
+def _features(phone: str, symbol: str) -> dict:
+    return CONSONANTS.get(phone) or VOWELS[phone] | _VOWELS_BY_SYMBOL.get(symbol, {})
 
 
 def _vowel(features: dict) -> Posture:
@@ -197,23 +180,14 @@ def _consonant(place: str, manner: str, in_coda: bool) -> Posture:
     return Posture(_AT_REST + [0, 4], 12)  # H has the shape of the vowel that follows it
 
 
-def _draw(posture: Posture) -> Drawing:
+def fronts(posture: Posture) -> list[FrontView]:
+    """Two where the lips move."""
     end = posture.ends_as
     lips_move = end and (end.lips != posture.lips or abs(end.jaw - posture.jaw) > 6)
-    return Drawing(
-        upper_jaw=_upper_jaw(posture),
-        lower_jaw=_lower_jaw(posture),
-        jaw=posture.jaw,
-        tongue=_tongue(posture),
-        tongue_at_end=_curve(end.tongue) if end else None,
-        arrow=_arrow(posture.tongue, end.tongue) if end else None,
-        fronts=tuple(map(_front, (posture, end) if end and lips_move else (posture,))),
-        voiced=posture.voiced,
-        nasal=posture.nasal,
-    )
+    return [_front(posture), _front(end)] if end and lips_move else [_front(posture)]
 
 
-def _curve(points: Points) -> str:
+def curve(points: Points) -> str:
     """A Catmull-Rom spline, which passes through every point."""
     padded = np.array([points[0], *points, points[-1]], float)
     before, start, end, after = padded[:-3], padded[1:-2], padded[2:-1], padded[3:]
@@ -221,17 +195,18 @@ def _curve(points: Points) -> str:
     return f"M{padded[0, 0]:.1f} {padded[0, 1]:.1f}C" + " ".join(f"{value:.1f}" for value in controls.flat)
 
 
-def _upper_jaw(posture: Posture) -> str:
+def upper_jaw(posture: Posture) -> str:
+    """The upper lip, the palate and the soft palate."""
     pout = _POUT.get(posture.lips, 0)
     edge = {"closed": 89, "on teeth": 82, "rounded": 88, "a little rounded": 86}.get(posture.lips, 84)
     lip = [(23, 56), (28, 61), (26 - pout / 2, 70), (21 - pout, edge - 6), (29 - pout, edge), (39, edge - 5), (42, 73)]
     roof = [(51, 79), (60, 75), (68, 66), (85, 58), (105, 56), (125, 59)]
     raised = [(142, 64), (153, 73), (157, 87), (162, 80), (166.5, 61), (150, 50)]
     lowered = [(139, 66), (147, 79), (151, 97), (156, 88), (153, 66), (138, 53)]
-    return _curve([*lip, *roof, *(lowered if posture.nasal else raised), (105, 46), (60, 49), (36, 51), lip[0]]) + "Z"
+    return curve([*lip, *roof, *(lowered if posture.nasal else raised), (105, 46), (60, 49), (36, 51), lip[0]]) + "Z"
 
 
-def _lower_jaw(posture: Posture) -> str:
+def lower_jaw(posture: Posture) -> str:
     jaw, pout = posture.jaw, _POUT.get(posture.lips, 0)
     # Rounded lips close in, however far the jaw has dropped.
     tops = {"closed": 89, "on teeth": 92, "rounded": 93, "a little rounded": 92 + 0.6 * jaw}
@@ -239,10 +214,10 @@ def _lower_jaw(posture: Posture) -> str:
     x = 42 if posture.lips == "on teeth" else 31 - pout
     lip = [(49, 112 + jaw), (44, 107 + jaw), (min(x + 9, 47), top + 5), (x, top), (x - 8, top + 7)]
     chin = [(35 - pout / 2, 116 + jaw), (32, 137 + jaw), (46, 152 + jaw), (95, 165 + jaw / 2), (118, 180), (122, 200)]
-    return _curve([*lip, *chin]) + "H146L145 160L80 130L58 " + f"{110 + jaw}Z"
+    return curve([*lip, *chin]) + "H146L145 160L80 130L58 " + f"{110 + jaw}Z"
 
 
-def _tongue(posture: Posture) -> str:
+def tongue_outline(posture: Posture) -> str:
     top, jaw = posture.tongue, posture.jaw
     (tip_x, tip_y), floor = top[0], 114 + jaw
     if tip_x < _TEETH_X:  # it lies over the lower teeth
@@ -251,10 +226,10 @@ def _tongue(posture: Posture) -> str:
         middle = max(tip_x + 9, 66), (tip_y + floor) / 2 + 4
         underside = [(65, floor + 6), middle, (tip_x + 0.5, tip_y + 6)]
     outline = [(68, floor + 18), *underside, *top, (top[-1, 0] / 2 + 67, 166), (110, 158 + jaw / 4), (68, floor + 18)]
-    return _curve(outline) + "Z"
+    return curve(outline) + "Z"
 
 
-def _arrow(start: np.ndarray, end: np.ndarray) -> str | None:
+def arrow(start: np.ndarray, end: np.ndarray) -> str | None:
     """It follows the point of the tongue that moves most."""
     distances = np.linalg.norm(end - start, axis=1)
     at = int(distances.argmax())

@@ -16,7 +16,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from capl.core.errors import CaplError, Code
 from capl.report.wording import refusal_text
 from capl.web.monitoring import log, log_failure
-from capl.web.runner import UNEXPECTED
 from capl.web.service import choices
 
 AZURE_PATH = "/speech/recognition/conversation/cognitiveservices/v1"
@@ -59,8 +58,7 @@ class Guard:
             return await self._app(scope, _limited(receive), send)
         except Exception as error:
             # Answered here, and not by the framework, so that a named origin can read the answer.
-            log_failure(error)
-            return await refuse(request, CaplError(UNEXPECTED, "unexpected"))(scope, receive, send)
+            return await refuse(request, log_failure(error))(scope, receive, send)
 
     def _refusal(self, request: HTTPConnection) -> tuple[CaplError, int] | None:
         headers = request.headers

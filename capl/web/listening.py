@@ -20,7 +20,6 @@ from capl.practice.following import Follower
 from capl.web import guard
 from capl.web.api import assessment, phones_by_word, refuse_unknown
 from capl.web.monitoring import log_failure
-from capl.web.runner import UNEXPECTED
 from capl.web.service import MAX_SECONDS, Caller, Choices, choices
 
 router = APIRouter()
@@ -55,9 +54,7 @@ async def listen(socket: WebSocket) -> None:
     except (WebSocketDisconnect, ClientDisconnect):
         status = 499
     except Exception as error:
-        if not isinstance(error, CaplError):
-            log_failure(error)
-        failure = error if isinstance(error, CaplError) else CaplError(UNEXPECTED, "unexpected")
+        failure = error if isinstance(error, CaplError) else log_failure(error)
         status = guard.STATUS.get(failure.code, 422)
         answer = json.dumps({"event": "error", **asdict(guard.refusal_of(socket, failure))})
     socket.app.state.metrics.requests.labels(PATH, status).inc()

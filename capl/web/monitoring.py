@@ -5,19 +5,24 @@ import traceback
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from capl.core.errors import CaplError
+
 log = logging.getLogger("uvicorn.error")
+
+UNEXPECTED = "something went wrong inside capl; the server's log has the cause"
 
 _SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180)
 
 
-def log_failure(error: BaseException) -> None:
-    """An exception's message may quote the input, so only its kind and its place are written."""
+def log_failure(error: BaseException) -> CaplError:
+    """Returns what the client is told. A message may quote the input, so only its kind and its place are logged."""
     lines = ["a request failed"]
     cause: BaseException | None = error
     while cause:
         lines.append(f"{type(cause).__name__} at\n{''.join(traceback.format_tb(cause.__traceback__))}")
         cause = cause.__cause__
     log.error("\n".join(lines).rstrip())
+    return CaplError(UNEXPECTED, "unexpected")
 
 
 class Metrics:

@@ -20,12 +20,11 @@ from capl.core.options import accent_code
 from capl.core.result import Assessment, Level
 from capl.packs.pack import OTHER, Pack
 from capl.packs.sound_change import SoundChange
-from capl.practice import history
+from capl.practice import history, mouth
 from capl.practice.dialogue import Dialogue, dialogue_of, shown_words
 from capl.practice.drills import Drill
 from capl.practice.exercises import Exercise, retries
 from capl.practice.melody import Melody, melodies
-from capl.practice.mouth import figures
 from capl.practice.verdicts import judge
 from capl.report.marks import running_text
 from capl.report.pages import audio_url, learner_page, make_take, render
@@ -233,5 +232,5 @@ def _melodies(who: Caller, samples: np.ndarray, exercise: Exercise) -> list[Melo
 
 @router.post("/page/mouths")
 def mouths(who: Who, change: Annotated[Json[SoundChange], Form()], was_heard: Flag = True) -> dict[str, str]:
-    drawn = figures(change, who.pipeline.dictionary.accent, who.say)
-    return {"html": render("mouths.html", who.say, figures=drawn, was_heard=was_heard)}
+    drawn = mouth.figures(change, who.pipeline.dictionary.accent, who.say)
+    return {"html": render("mouths.html", who.say, mouth=mouth, figures=drawn, was_heard=was_heard)}

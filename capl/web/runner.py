@@ -17,7 +17,7 @@ from capl.core.errors import CaplError
 from capl.core.options import Options
 from capl.core.workers import CAN_FORK, WorkerDied, Workers
 from capl.pipeline import Pipeline
-from capl.web.monitoring import Metrics, log, log_failure
+from capl.web.monitoring import UNEXPECTED, Metrics, log, log_failure
 from capl.web.service import Caller, Choices, Lane, Service
 
 T = TypeVar("T")
@@ -25,7 +25,6 @@ T = TypeVar("T")
 MAX_WAITING = 24  # in each lane, for each worker
 MAX_WAITING_FOR_VOICE = 12
 MAX_LISTENING = 12  # readers that are followed at once, for each worker
-UNEXPECTED = "something went wrong inside capl; the server's log has the cause"
 
 _worker_service: Service | None = None
 
@@ -106,8 +105,7 @@ def _guarded(job: Callable[[Caller], T], chosen: Choices, service: Service) -> T
             log_failure(error)
         raise
     except (Exception, SystemExit) as error:
-        log_failure(error)
-        raise CaplError(UNEXPECTED, "unexpected") from None
+        raise log_failure(error) from None
 
 
 def _start_workers(service: Service, count: int) -> Workers:
