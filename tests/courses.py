@@ -9,8 +9,10 @@ from functools import cache
 
 from factories import deaf_pipeline, make_result
 
+from capl.analysis.habits import estimated
 from capl.core.files import file_digest
 from capl.core.stored import FAILURES_FILE, LEVEL_MODEL_FILE, RESULTS_FILE, Batch, StoredFailure
+from capl.core.summary import Rate
 
 TEXT = "The light on the road was very low."
 ERRORS = {1: "R AY T", 4: "L OW D", 7: "R OW"}
@@ -32,6 +34,11 @@ def _of_another_text(result, number):
     """Readings of one text would be takes, of which only the last counts."""
     words = [replace(word, text=f"v{number:03}") if word.text == "very" else word for word in result.words]
     return replace(result, text=result.text.replace("very", f"v{number:03}"), words=tuple(words))
+
+
+def rate_of(errors, sites):
+    """As it is estimated from counts that are sure."""
+    return estimated({"a": Rate(int(errors), sites)})["a"]
 
 
 def with_audio(result, path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from courses import failure, gradebook, homework, student_page, text_of, write_week
+from courses import failure, gradebook, homework, rate_of, student_page, text_of, write_week
 from factories import deaf_pipeline, make_result
 
 from capl.analysis.takes import counted_results, counted_words
@@ -156,7 +156,7 @@ def test_a_poor_room_is_shown_everywhere(tmp_path, report, plugins):
 
 
 def test_a_poor_room_needs_a_larger_change():
-    fewer, none = ({"a": [(Rate(100, 200), Rate(errors, 200))]} for errors in (65, 5))
+    fewer, none = ({"a": [(rate_of(100, 200), rate_of(errors, 200))]} for errors in (65, 5))
     assert [rate_verdicts(fewer, poor)["a"] for poor in (0, 1)] == ["better", "unclear"]
     assert rate_verdicts(none, 1)["a"] == "better"
     before = [60, 70, 80] * 30

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 from conftest import LEARNER, NATIVE
-from courses import MARKUP, TEXT, failure, gradebook, homework, student_page, text_of, with_audio, write_week
+from courses import MARKUP, TEXT, failure, gradebook, homework, rate_of, student_page, text_of, with_audio, write_week
 
 from capl.core.errors import CaplError
 from capl.core.result import Rate
@@ -99,11 +99,18 @@ def test_chance_seldom_looks_like_a_change():
 
     def unchanged():
         sites = int(rng.integers(5, 120))
-        return [tuple(Rate(int(errors), sites) for errors in rng.binomial(sites, rng.uniform(0, 0.6), 2))]
+        return [tuple(rate_of(errors, sites) for errors in rng.binomial(sites, rng.uniform(0, 0.6), 2))]
 
     students = [rate_verdicts({str(error): unchanged() for error in range(20)}) for _ in range(300)]
     assert np.mean([bool({"better", "worse"} & set(verdicts.values())) for verdicts in students]) <= 0.05
-    assert rate_verdicts({"a": [(Rate(2, 2), Rate(0, 2))]}) == {"a": "untested"}
+    assert rate_verdicts({"a": [(rate_of(2, 2), rate_of(0, 2))]}) == {"a": "untested"}
+
+
+def test_a_run_of_doubtful_marks_is_no_change():
+    """Eight marks came, but the rate that the page shows hardly moved."""
+    before, after = Rate(0, 18, rate=0.01, low=0, high=0.03), Rate(8, 18, rate=0.02, low=0, high=0.1)
+    assert rate_verdicts({"a": [(before, after)]}) == {"a": "unclear"}
+    assert rate_verdicts({"a": [(rate_of(0, 18), rate_of(8, 18))]}) == {"a": "worse"}
 
 
 def test_the_gradebook_has_a_row_for_each_speaker_and_blanks_for_missing_homework(term, report):

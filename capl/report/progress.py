@@ -11,6 +11,7 @@ from itertools import combinations
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+import numpy as np
 from scipy.stats import false_discovery_control
 
 from capl.core.inference import Difference, between, mean_change
@@ -29,7 +30,8 @@ _FEWEST_ERRORS = 5  # with fewer in both weeks together, no test can tell
 _SMALLEST_STEP = {"level": 0.1, "pronunciation": 2.0, "fluency": 2.0, "prosody": 2.0}  # a smaller one means nothing
 # What noise or echo alone may do to a figure, as a standard deviation. More reading does not average it away.
 _POOR_ROOM = {"level": 0.25, "pronunciation": 5.0, "fluency": 5.0, "prosody": 5.0}
-_POOR_ROOM_ERRORS = 0.25  # the same, as a share of the errors that are counted
+_POOR_ROOM_ERRORS = 0.25  # the same, as a share of an error's rate
+_RANGE_WIDTH = 3.29  # of a rate's 90% interval, in standard errors
 # Between one learner's readings, a fluency or intonation score s over n words has this variance times s(100 - s) / n.
 _DELIVERY_VARIANCE = 0.15
 
@@ -46,7 +48,7 @@ def rate_verdicts(rates: Mapping[str, RatePairs], poor: float = 0) -> dict[str, 
     Here and below, `poor` is the share of the compared speech that was recorded in poor conditions, in the worse week.
     """
     enough = [name for name, pairs in rates.items() if sum(a.errors + b.errors for a, b in pairs) >= _FEWEST_ERRORS]
-    rises = {name: _mantel_haenszel(rates[name], poor) for name in enough}
+    rises = {name: _rise(rates[name], poor) for name in enough}
     chances = false_discovery_control([1 if rise.p is None else rise.p for rise in rises.values()]) if rises else ()
     verdicts: dict[str, Verdict] = dict.fromkeys(rates, "untested")
     for (name, rise), chance in zip(rises.items(), chances, strict=True):
@@ -54,18 +56,18 @@ def rate_verdicts(rates: Mapping[str, RatePairs], poor: float = 0) -> dict[str, 
     return verdicts
 
 
-def _mantel_haenszel(pairs: RatePairs, poor: float) -> Difference:
-    """The errors beyond those of an unchanged rate, with each student compared only with themselves."""
-    excess = variance = exposed = 0.0
-    for before, after in pairs:
-        if before.sites and after.sites:
-            sites = before.sites + after.sites
-            pooled = min((before.errors + after.errors) / sites, 1)
-            excess += after.errors - after.sites * pooled
-            variance += before.sites * after.sites * pooled * (1 - pooled) / (sites - 1)
-            exposed += max(before.errors * after.sites, after.errors * before.sites) / sites
-    corrected = math.copysign(max(abs(excess) - 0.5, 0), excess)  # counts move in whole steps
-    return Difference(corrected, math.sqrt(variance)).widened(poor * _POOR_ROOM_ERRORS * exposed)
+def _rise(pairs: RatePairs, poor: float) -> Difference:
+    """The mean of the students' own changes, as unsure as their rates' intervals say.
+
+    The marks are no fair count to test: a habit raises its doubtful sites together, so they come in runs.
+    """
+    rates = np.array([[(own.rate, own.low, own.high, own.sites) for own in pair] for pair in pairs], float)
+    estimate, low, high, sites = rates.T  # each is [before and after, students]
+    change = np.diff(estimate, axis=0).mean()
+    step = (1 / sites).mean() / len(pairs)  # errors come whole, so a change of one site's worth is none
+    error = np.linalg.norm(high - low) / _RANGE_WIDTH / len(pairs)
+    rise = Difference(change - change.clip(-step, step), float(error))
+    return rise.widened(poor * _POOR_ROOM_ERRORS * estimate.max(axis=0).mean())
 
 
 def delivery_margin(score: float, words: int) -> float:
@@ -192,14 +194,9 @@ def _mean(homework: Sequence[Homework], figure: Figure) -> float | None:
     return fmean(values) if values else None
 
 
-def _change(pairs: Sequence[Pair], figure: Figure, verdict: Verdict | None, sign: int = 1) -> Change | None:
-    """`sign` is that of a change for the better."""
+def _change(pairs: Sequence[Pair], figure: Figure, verdict: Verdict | None) -> Change | None:
     before, after = _mean([pair.before for pair in pairs], figure), _mean([pair.after for pair in pairs], figure)
-    if before is None or after is None:
-        return None
-    # A figure is not just the mean of what was tested, such as the words' scores, so it can move against that.
-    is_against = verdict in ("better", "worse") and (verdict == "better") != (sign * after > sign * before)
-    return Change(before, after, "unclear" if is_against else verdict, _weeks(pairs))
+    return None if before is None or after is None else Change(before, after, verdict, _weeks(pairs))
 
 
 def _verdict(pairs: Sequence[Pair], measure: str, alone: bool) -> Verdict | None:
@@ -213,6 +210,8 @@ def _verdict(pairs: Sequence[Pair], measure: str, alone: bool) -> Verdict | None
         return figure_verdict(measure, Difference(gains[0], 0))
     elif measure == "pronunciation":
         change = between(_word_scores(before), _word_scores(after))
+        if change and change.estimate * gains[0] <= 0:  # the figure is not just its words' mean, and went the other way
+            return "unclear"
     else:
         first, last = _margin(before, measure), _margin(after, measure)
         change = Difference(gains[0], math.hypot(first, last)) if first and last else None
@@ -262,5 +261,5 @@ def _rate_trends(
     trends = {}
     for name, verdict in rate_verdicts(counts, poor).items():
         weekly = [_pooled(week, name) for week in handed_in]
-        trends[name] = Trend([own.rate for own in weekly], _change(pairs[name], _estimate(name), verdict, -1), weekly)
+        trends[name] = Trend([own.rate for own in weekly], _change(pairs[name], _estimate(name), verdict), weekly)
     return trends
