@@ -7,12 +7,12 @@ from dataclasses import replace
 from datetime import date
 from functools import cache
 
+from capl.core.summary import Rate
 from factories import deaf_pipeline, make_result
 
 from capl.analysis.habits import estimated
 from capl.core.files import file_digest
 from capl.core.stored import FAILURES_FILE, LEVEL_MODEL_FILE, RESULTS_FILE, Batch, StoredFailure
-from capl.core.summary import Rate
 
 TEXT = "The light on the road was very low."
 ERRORS = {1: "R AY T", 4: "L OW D", 7: "R OW"}

@@ -16,9 +16,8 @@ from capl.packs.pairs import minimal_pairs, practice_words
 from capl.packs.sites import SiteFinder
 from capl.packs.sound_change import SoundChange, main_changes
 from capl.practice.drills import ROUNDS, Drills, Focus, UnfitWords
-from capl.practice.exercises import retries
+from capl.practice.exercises import judge, retries
 from capl.practice.history import needs, read_kept, to_keep
-from capl.practice.verdicts import judge
 from capl.report.wording import Wording
 from capl.text.dictionary import Dictionary
 from capl.text.words import read_words

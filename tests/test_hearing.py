@@ -18,8 +18,7 @@ from capl.lab.bench.running import Bench
 from capl.lab.bench.stability import marked_share
 from capl.lab.bench.transcribed import summary
 from capl.lab.experiment.data import Data
-from capl.practice.exercises import Exercise, Target
-from capl.practice.verdicts import judge
+from capl.practice.exercises import Exercise, Target, judge
 from capl.report.wording import Wording
 
 pytestmark = pytest.mark.slow

@@ -18,12 +18,12 @@ _OWN_FIGURES = {f"capl {measure}": measure for measure in ("level", "score", "pr
 
 def gradebook_rows(weeks: Sequence[Week], say: Wording, translated: bool = False) -> Iterator[list[object]]:
     """Missing homework is blank. The headings are the names that programs read, unless they are `translated`."""
-    columns = [(week, column) for week in weeks for column in _columns(week, weeks)]
-    headings = _headings(say) if translated else {}
+    columns = {(week, column): title for week in weeks for column, title in _columns(week, weeks, say).items()}
+    headings = [f"{week.name} {title if translated else column}" for (week, column), title in columns.items()]
     of_roster = _roster_cells(weeks)
     # The class list's own columns come first, since a course system finds its students by them.
     headers = list({own: None for cells in of_roster.values() for own in cells if column_name(own) != "speaker"})
-    yield [*headers, "speaker", *(f"{week.name} {headings.get(own, own)}" for week, own in columns)]
+    yield [*headers, "speaker", *headings]
     for name in roster(weeks):
         cells = {week: _cells(week.homework[name], week, say) for week in weeks if name in week.homework}
         cells |= {week: {"note": say("not on the class list")} for week in weeks if not week.lists(name)}
@@ -75,23 +75,18 @@ def _mark(homework: Homework | None, column: str, out_of: float) -> object:
     return None if figure is None else round(figure * out_of / 100, 2)
 
 
-def _columns(week: Week, weeks: Sequence[Week]) -> list[str]:
-    comparable = ["models"] * differ(weeks, "scale") + ["accent"] * differ(weeks, "accent")
-    reviewed = ["grade", "comment", *_OWN_FIGURES] if week.is_reviewed else []
-    return [*_FIGURES, "note", "priorities", *comparable, *reviewed]
-
-
-def _headings(say: Wording) -> dict[str, str]:
-    return {
-        **{measure: say.measure(measure) for measure in _FIGURES},
-        **{column: say("{figure} by capl alone", figure=say.measure(own)) for column, own in _OWN_FIGURES.items()},
-        "note": say("Note"),
-        "priorities": say("Practise first"),
-        "models": say("Models"),
-        "accent": say("Accent"),
-        "grade": say("Grade"),
-        "comment": say("Comment"),
-    }
+def _columns(week: Week, weeks: Sequence[Week], say: Wording) -> dict[str, str]:
+    """Each with its heading in the pages' language."""
+    columns = {measure: say.measure(measure) for measure in _FIGURES}
+    columns |= {"note": say("Note"), "priorities": say("Practise first")}
+    if differ(weeks, "scale"):
+        columns["models"] = say("Models")
+    if differ(weeks, "accent"):
+        columns["accent"] = say("Accent")
+    if week.is_reviewed:
+        columns |= {"grade": say("Grade"), "comment": say("Comment")}
+        columns |= {name: say("{figure} by capl alone", figure=say.measure(own)) for name, own in _OWN_FIGURES.items()}
+    return columns
 
 
 def _cells(homework: Homework, week: Week, say: Wording) -> dict[str, object]:

@@ -81,11 +81,8 @@ def _routes(session: Session) -> APIRouter:
     router.get("/students")(session.students)
     router.get("/question")(session.question)
     router.get("/student")(session.student)
+    router.get("/word")(session.word)
     router.post("/undo")(session.undo)
-
-    @router.get("/word")
-    def word(reading: str, index: int) -> View:
-        return session.word(reading, index)
 
     @router.get("/audio")
     def audio(reading: str, start: Annotated[Seconds, Query()] = 0, end: Seconds | None = None) -> Response:

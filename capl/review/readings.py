@@ -25,6 +25,8 @@ from capl.packs.hooks import Plugins
 from capl.packs.pack import STRESS, Pack
 from capl.report.course import Name, read_week
 
+Priorities = Mapping[Name, Sequence[str]]  # each student's error types, in order
+
 _DECIDING = 4  # a student's first three priorities, and the one that would take a place from them
 _PRIORITY_WEIGHT = 3
 _LEAST_DOUBT = 0.02  # so that the surest marks and the surest right sounds still have their turn
@@ -41,16 +43,11 @@ class Question(NamedTuple):
     offer: Literal["mark", "random"]
 
 
-def review_order(
-    results: Sequence[Assessment], priorities: Mapping[str | None, Sequence[str]] | None = None, seed: int = 0
-) -> list[Question]:
-    """Every mark, most useful first, with an unmarked sound after every second one. Results must have their sites.
-
-    `priorities` are each speaker's error types, in order. Without them, each result's own are used.
-    """
+def review_order(results: Sequence[Assessment], priorities: Priorities) -> list[Question]:
+    """Every mark, most useful first, with an unmarked sound after every second one. Results must have their sites."""
     places = list(_places(results))
     marks = _marks_in_order([place for place in places if place.offer == "mark"], results, priorities)
-    unmarked = _drawn([place for place in places if place.offer == "random"], random.Random(seed))
+    unmarked = _drawn([place for place in places if place.offer == "random"], random.Random(0))
     runs = [marks[start : start + _MARKS_IN_A_ROW] for start in range(0, len(marks), _MARKS_IN_A_ROW)]
     # A class with hardly a mark is still checked, by one sound for each recording.
     asked = unmarked[: max(len(runs), len(results))]
@@ -71,12 +68,9 @@ def _places(results: Sequence[Assessment]) -> Iterator[Question]:
                     yield Question(number, index, site, "random")
 
 
-def _marks_in_order(
-    marks: Sequence[Question], results: Sequence[Assessment], priorities: Mapping[str | None, Sequence[str]] | None
-) -> list[Question]:
+def _marks_in_order(marks: Sequence[Question], results: Sequence[Assessment], priorities: Priorities) -> list[Question]:
     def worth(mark: Question) -> float:
-        result, chance = results[mark.result], mark.site.probability
-        types = priorities[result.speaker] if priorities else [own.type for own in result.priorities]
+        chance, types = mark.site.probability, priorities[results[mark.result].speaker]
         return (chance * (1 - chance) + _LEAST_DOUBT) * (_PRIORITY_WEIGHT if mark.site.type in types[:_DECIDING] else 1)
 
     # Each further mark of one student's error, or of one change, tells less. So a short review is spread over both.

@@ -23,9 +23,8 @@ from capl.packs.sound_change import SoundChange
 from capl.practice import history, mouth
 from capl.practice.dialogue import Dialogue, dialogue_of, shown_words
 from capl.practice.drills import Drill
-from capl.practice.exercises import Exercise, retries
+from capl.practice.exercises import Exercise, judge, retries
 from capl.practice.melody import Melody, melodies
-from capl.practice.verdicts import judge
 from capl.report.marks import running_text
 from capl.report.pages import audio_url, learner_page, make_take, render
 from capl.report.script import script_page

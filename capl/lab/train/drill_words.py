@@ -18,8 +18,7 @@ from capl.lab.train.work import Work
 from capl.packs.hooks import Plugins
 from capl.packs.pack import OTHER, STRESS
 from capl.practice.drills import UNFIT_FILE, Drills, Focus, Sound, UnfitWords
-from capl.practice.exercises import Exercise
-from capl.practice.verdicts import Verdict, judge
+from capl.practice.exercises import Exercise, Verdict, judge
 from capl.report.wording import Wording
 from capl.text.pronunciation import Pronunciation
 from capl.voices import load_voice

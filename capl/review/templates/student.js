@@ -135,7 +135,7 @@ function wordsOf(reading) {
 const wordInText = ({ reading, index }) => find(`[data-reading="${reading}"] [data-index="${index}"]`);
 
 async function openWord(reading, index, place) {
-  const word = await get("word", { reading, index });
+  const word = await get("word", { key: reading, index });
   if (!wordInText(word)) return;
   const firstMark = word.places.findIndex((own) => own.marked);
   find("#texts [aria-current]")?.removeAttribute("aria-current");
