@@ -7,11 +7,11 @@ from dataclasses import replace
 from datetime import date
 from functools import cache
 
-from capl.core.summary import Rate
 from factories import deaf_pipeline, make_result
 
 from capl.analysis.habits import estimated
 from capl.core.files import file_digest
+from capl.core.result import Rate
 from capl.core.stored import FAILURES_FILE, LEVEL_MODEL_FILE, RESULTS_FILE, Batch, StoredFailure
 
 TEXT = "The light on the road was very low."
