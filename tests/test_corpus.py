@@ -2,12 +2,15 @@ import json
 import sys
 import tracemalloc
 import zipfile
+from dataclasses import replace
 
 import openpyxl
 import pytest
+from courses import homework, reading, write_week
 
 from capl import CaplError
 from capl.batch.intake import Spool
+from capl.corpus.ratings import read_counts
 from capl.corpus.readers import Source, read_corpus, stream_corpus
 from capl.corpus.tables import read_table, write_csv
 
@@ -182,3 +185,13 @@ def test_a_batch_holds_no_row_of_common_voice_in_memory(tmp_path, monkeypatch):
 
     peak(10)  # the first call also pays for imports and caches
     assert peak(3000) < peak(1000) + 100_000
+
+
+def test_a_batchs_counts_leave_out_the_takes_that_do_not_count(tmp_path, plugins):
+    def errors(folder, results):
+        return read_counts(write_week(tmp_path / folder, results), plugins).errors.tolist()
+
+    results = [own for name in "abc" for own in homework(name, 0, count=1)]
+    earlier_take = replace(reading(wrong=True), id="a", speaker="a")
+    assert errors("twice", [earlier_take, *results]) == errors("once", results)
+    assert errors("alone", [earlier_take, *results[1:]]) != errors("once", results)

@@ -10,11 +10,12 @@ import numpy as np
 from capl.analysis.level.counts import Counts, count_speakers
 from capl.analysis.level.model import POOLED_RATES, SCORE_RATES
 from capl.analysis.level.tally import Tally, tally_speakers
+from capl.analysis.takes import counted_results
 from capl.core.errors import CaplError
 from capl.core.names import name_key, speaker_name, usual_spellings
 from capl.core.progress import say
 from capl.core.result import Rate
-from capl.core.stored import Batch
+from capl.core.stored import Batch, StoredSites
 from capl.corpus.tables import Row, read_table
 from capl.packs.hooks import Plugins
 from capl.packs.pack import OTHER
@@ -60,7 +61,7 @@ def read_counts(
     recognizer = None
     if source.is_dir():
         batch = Batch.open(source)
-        tallies = tally_speakers(batch.results())
+        tallies = tally_speakers(counted_results(batch.results, StoredSites(source).restore))
         if None in tallies:
             raise CaplError(f"some recordings in {source} have no speaker; give the corpus a speaker column")
         recognizer = next((result.recognizer for result in batch.results()), None)
