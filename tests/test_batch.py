@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, ROOT, errors_of, write_table
@@ -203,3 +204,13 @@ def test_a_plugin_that_exits_is_named(run, tmp_path):
     (tmp_path / "moody.py").write_text("import sys\nsys.exit(0)\n")
     finished = run("batch", corpus, "-o", out, "--plugin", tmp_path / "moody.py")
     assert finished.code == 2 and "moody.py" in finished.err
+
+
+def test_a_clusters_workers_get_paths_that_hold_in_any_folder(tmp_path, monkeypatch):
+    from capl.batch.cluster import _with_absolute_paths
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "whisper").mkdir()
+    given = Options(model="on/a-hub", transcriber="whisper", lexicon=Path("own.txt"))
+    sent = _with_absolute_paths(engine.Settings(given, "")).options
+    assert sent == Options(model="on/a-hub", transcriber=str(tmp_path / "whisper"), lexicon=tmp_path / "own.txt")

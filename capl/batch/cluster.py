@@ -41,10 +41,12 @@ def assess_chunk(settings: Settings, workers: int | None, jobs: list[Job]) -> li
 
 def _with_absolute_paths(settings: Settings) -> Settings:
     options = settings.options
-    files = {name: path.absolute() for name in ("levels", "words_model", "lexicon") if (path := getattr(options, name))}
-    model = str(Path(options.model).absolute()) if options.model and Path(options.model).exists() else options.model
+    files: dict[str, Any] = {"levels": options.levels, "words_model": options.words_model, "lexicon": options.lexicon}
+    files = {name: path.absolute() for name, path in files.items() if path}
+    models = {"model": options.model, "transcriber": options.transcriber}  # each a folder, or a name on a hub
+    files |= {name: str(Path(own).absolute()) for name, own in models.items() if own and Path(own).exists()}
     plugins = tuple(path.absolute() for path in options.plugins)
-    return replace(settings, options=replace(options, model=model, plugins=plugins, **files))
+    return replace(settings, options=replace(options, plugins=plugins, **files))
 
 
 def run_on_cluster(
