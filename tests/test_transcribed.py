@@ -202,3 +202,8 @@ def test_a_repeated_row_keeps_each_speaker_with_their_own_columns(tmp_path):
     rows = [("a.wav", TEXT, "Korean"), ("a.wav", TEXT, "Korean"), ("b.wav", TEXT, "Thai")]
     items = read_unlabelled(write_table(tmp_path / "speakers.csv", [("audio", "text", "l1"), *rows]))
     assert [(item.recording.id, item.l1) for item in items] == [("a.wav", "korean"), ("b.wav", "thai")]
+
+
+def test_a_manifest_may_say_who_its_speakers_are(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"audio_filepath": "a.wav", "text": "red", "l1": "English"}\n')
+    assert [item.is_us_native for item in read_unlabelled(tmp_path / "manifest.json")] == [True]

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from capl.core.errors import CaplError
 from capl.core.phones import from_symbol
-from capl.corpus.tables import Row, read_table
 from capl.corpus.transcribed import (
     PhoneLabel,
     Transcribed,
@@ -17,7 +16,6 @@ from capl.corpus.transcribed import (
     match_phones,
     read_transcribed,
     read_unlabelled,
-    rows_by_id,
 )
 from capl.text.dictionary import Dictionary
 from capl.text.words import Word, read_words
@@ -39,11 +37,10 @@ def read_archive(folder: Path, dictionary: Dictionary) -> list[Transcribed]:
         raise CaplError(f"{folder} has no speakers.csv; docs/data.md says how to make it from the archive's pages")
     if labels.is_file():
         return read_transcribed(corpus, labels, dictionary)
-    rows = rows_by_id(read_table(corpus, ("audio", "text", "l1", "country", "ipa")))
-    items = [_labelled(item, rows[item.recording.id], dictionary) for item in read_unlabelled(corpus)]
+    items = [_labelled(item, dictionary) for item in read_unlabelled(corpus)]
     natives = [item for item in items if item.is_us_native]
     if not natives:
-        raise CaplError(f"{corpus} has no US native, so nothing tells a learner's error from a native's variant")
+        raise CaplError(f"{corpus} has no US native by its l1 and country, so no variant can be told from an error")
     counts = Counter((index, own[:3]) for item in natives for index, word in item.words.items() for own in word.labels)
     native = {change for change, count in counts.items() if count >= _NATIVE_SHARE * len(natives)}
 
@@ -55,7 +52,9 @@ def read_archive(folder: Path, dictionary: Dictionary) -> list[Transcribed]:
     return [replace(item, words={index: excused(index, word) for index, word in item.words.items()}) for item in items]
 
 
-def _labelled(item: Transcribed, row: Row, dictionary: Dictionary) -> Transcribed:
+def _labelled(item: Transcribed, dictionary: Dictionary) -> Transcribed:
+    row = item.recording.row
+    assert row
     words, ipa = read_words(item.recording.text, dictionary), row.required("ipa").strip("[]")
     said = ipa.split("|" if "|" in ipa else None)
     if len(said) != len(words):

@@ -12,6 +12,7 @@ from capl.core.errors import CaplError
 from capl.core.frames import Seconds
 from capl.core.names import usual_spellings
 from capl.core.progress import say
+from capl.corpus.tables import Row
 
 _SHOWN = 10
 
@@ -42,6 +43,7 @@ class Recording:
     l1: str | None = None  # the speaker's first language as the corpus writes it; a batch puts a pack's code here
     role: str | None = None  # the speaker label of a dialogue whose lines this speaker reads
     submission: Submission | None = None
+    row: Row | None = field(default=None, compare=False, repr=False)  # of a table, for readers of its further cells
 
     def load(self) -> np.ndarray:
         return load_audio(self.audio, self.start, self.end)

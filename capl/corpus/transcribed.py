@@ -3,7 +3,7 @@
 import itertools
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
@@ -13,10 +13,9 @@ from capl.core.errors import CaplError
 from capl.core.names import listed, name_key
 from capl.core.phones import VOWELS, from_symbol, gap_before, position_of
 from capl.core.progress import say
-from capl.corpus.layouts.manifests import table_recording
 from capl.corpus.readers import read_corpus
 from capl.corpus.recording import Recording
-from capl.corpus.tables import L1_COLUMNS, Row, column_name, read_table
+from capl.corpus.tables import Row, column_name, read_table
 from capl.text.dictionary import Dictionary
 from capl.text.tokens import plain_spelling
 from capl.text.words import Word, read_words
@@ -79,21 +78,14 @@ class Paired(NamedTuple):
 
 def read_unlabelled(corpus: Path, encoding: str = "utf-8", sheet: str | None = None) -> list[Transcribed]:
     """Every recording, with what the corpus's columns say about its speaker."""
-    recordings = read_corpus(corpus, encoding, sheet=sheet)
-    columns = {column_name(name) for recording in recordings for name in recording.columns}
-    if not corpus.is_file() or columns.isdisjoint((*L1_COLUMNS, "country", "band", "rating")):
-        return list(map(Transcribed, recordings))
-    items, rows = [], rows_by_id(read_table(corpus, ("audio", "text"), encoding, sheet=sheet))
-    for recording in recordings:
-        row = rows[recording.id]
-        l1, country, band = row.l1.lower(), row["country"].lower(), row["band"].lower()
-        items.append(Transcribed(recording, {}, l1, country, band, row.number("rating") if row["rating"] else None))
-    return items
+    return list(map(_unlabelled, read_corpus(corpus, encoding, sheet=sheet)))
 
 
-def rows_by_id(rows: Iterable[Row]) -> dict[str, Row]:
-    """A corpus's rows are not one for each recording: a repeated one counts once."""
-    return {table_recording(row).id: row for row in rows}
+def _unlabelled(recording: Recording) -> Transcribed:
+    if not (row := recording.row):
+        return Transcribed(recording)
+    rating = row.number("rating") if row["rating"] else None
+    return Transcribed(recording, {}, row.l1.lower(), row["country"].lower(), row["band"].lower(), rating)
 
 
 def read_transcribed(
@@ -154,12 +146,14 @@ def _letters(spelling: str) -> str:
     return "".join(filter(str.isalnum, plain_spelling(spelling).lower()))
 
 
+def pronunciations(word: Word) -> list[tuple[str, ...]]:
+    """The phones of each way to say it, the usual one first."""
+    choices = (choice for reading in word.readings for choice in itertools.product(*reading))
+    return [tuple(phone for spoken in choice for phone in spoken.phones) for choice in choices]
+
+
 def _transcribed_word(rows: Sequence[Row], word: Word) -> TranscribedWord:
-    fitting = [
-        tuple(phone for spoken in choice for phone in spoken.phones)
-        for reading in word.readings
-        for choice in itertools.product(*reading)
-    ]
+    fitting = pronunciations(word)
     labels: list[PhoneLabel] = []
     for row in rows:
         label = _label(row)

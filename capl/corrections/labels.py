@@ -3,7 +3,6 @@
 A sound that nobody answered for has no label.
 """
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,12 +19,12 @@ from capl.core.stored import Batch
 from capl.core.students import KEY_COLUMN
 from capl.corpus.recording import Recording
 from capl.corpus.tables import csv_text
-from capl.corpus.transcribed import PhoneLabel, Transcribed, TranscribedWord
+from capl.corpus.transcribed import PhoneLabel, Transcribed, TranscribedWord, pronunciations
 from capl.corrections.entries import Answer, Offer
 from capl.corrections.log import Corrections
 from capl.corrections.words import is_all_right, said_for_each, standing
 from capl.text.dictionary import Dictionary
-from capl.text.words import Word, read_words
+from capl.text.words import read_words
 
 Place = tuple[int, bool]  # a label's index, and whether it is of an added sound
 
@@ -56,13 +55,14 @@ def reviewed_readings(folder: Path) -> list[ReviewedReading]:
             continue
         words = {at: _transcribed(result.words[at], list(own)) for at, own in labelled.items()}
         offers = {(at, label): offer for at, own in labelled.items() for label, offer in own.items()}
-        item = Transcribed(_recording(result, audio), words, result.l1)
+        item = Transcribed(recording_of(result, audio), words, result.l1)
         symbols = {at: " ".join(pronunciation_of(result.words[at], result.accent).symbols) for at in labelled}
         readings.append(ReviewedReading(item, result.l1, result.accent, offers, symbols))
     return readings
 
 
-def _recording(result: Assessment, audio: Path) -> Recording:
+def recording_of(result: Assessment, audio: Path) -> Recording:
+    """What was assessed, where its audio is now."""
     end = round(result.offset + result.duration, 3)
     return Recording(str(result.id), audio, result.text, result.speaker, result.offset, end, role=result.role)
 
@@ -187,20 +187,13 @@ def _readings(readings: Sequence[ReviewedReading], keys: Mapping[str | None, str
     dictionary = Dictionary()
     for reading in readings:
         own = reading.item.recording
-        words = read_words(own.text, dictionary)
+        listed = [() if word.guessed else pronunciations(word) for word in read_words(own.text, dictionary)]
         # A label must follow the dictionary or the table. So the table gives what only a lexicon or an accent had.
-        given = [
-            reading.symbols[at] if at in reading.symbols and not _lists(word, reading.item.words[at].phones) else ""
-            for at, word in enumerate(words)
-        ]
-        phones = " | ".join(given) if any(given) else ""
+        unlisted = {at for at, word in reading.item.words.items() if word.phones not in listed[at]}
+        given = (reading.symbols[at] if at in unlisted else "" for at in range(len(listed)))
+        phones = " | ".join(given) if unlisted else ""
         who = own.id, own.speaker, keys.get(own.speaker)
         yield *who, str(own.audio), own.text, reading.l1, reading.accent, own.start, own.end, own.role, phones
-
-
-def _lists(word: Word, phones: tuple[str, ...]) -> bool:
-    choices = (choice for reading in word.readings for choice in itertools.product(*reading))
-    return not word.guessed and phones in (tuple(p for spoken in own for p in spoken.phones) for own in choices)
 
 
 def _labels(readings: Sequence[ReviewedReading]) -> Rows:

@@ -88,6 +88,7 @@ def table_recording(row: Row) -> Recording:
         columns=row.cells_besides(_OWN),
         l1=row.l1 or None,
         role=row["role"] or None,
+        row=row,
     )
 
 
@@ -100,6 +101,7 @@ def _common_voice_recording(row: Row, clips: Path) -> Recording:
         speaker=speaker_name(row["client id"]),
         problem=_audio_problem(row, "path"),
         columns=row.cells_besides(_COMMON_VOICE),
+        row=row,
     )
 
 
@@ -117,6 +119,7 @@ def _nemo_recording(row: Row) -> Recording:
         end=end,
         problem=_audio_problem(row, "audio filepath"),
         columns=row.cells_besides((*_NEMO, "id", "speaker", "speaker id", "offset", "duration")),
+        row=row,
     )
 
 
