@@ -11,6 +11,8 @@ from conftest import LEARNER, NATIVE, NATIVE_TEXT, ROOT, write_table
 from capl import CaplError, read_results
 from capl.batch import engine
 from capl.batch.folder import textgrid_name
+from capl.batch.mending import reassess
+from capl.core.options import Options
 from capl.core.stored import Batch
 
 pytestmark = pytest.mark.slow
@@ -161,3 +163,13 @@ def test_homework_shares_one_text(run, course):
     (course / "text.txt").write_text(NATIVE_TEXT)
     assert run("batch", course / "audio", "--text-file", course / "text.txt", "-o", course / "out").code == 0
     assert [(result.speaker, result.text) for result in read_results(course / "out")] == [("aki", NATIVE_TEXT)]
+
+
+def test_a_transcript_is_mended_in_a_mixed_class_with_its_own_levels(batch, course, pipeline):
+    pipeline.diagnoser.model.save(levels := course / "levels.json")
+    write_table(course / "corpus.csv", [("audio", "text", "speaker", "l1"), ("audio/aki.opus", NATIVE_TEXT, "a", "ko")])
+    assert batch("--free", "--levels", levels).code == 0
+    [first] = read_results(course / "out")
+    mended = NATIVE_TEXT.replace("light", "right")
+    reassess(course / "out", Options(levels=levels), first, course / "audio/aki.opus", mended)
+    assert [(own.text, own.l1, own.models) for own in read_results(course / "out")] == [(mended, "ko", first.models)]

@@ -8,32 +8,13 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from capl.core import stored
 from capl.core.errors import CaplError
 from capl.core.files import append_durably, file_digest, replacing, safe_name
 from capl.core.ledger import Ledger, claim
 from capl.core.progress import say
 from capl.core.result import Assessment
-from capl.core.stored import (
-    COLUMNS_FILE,
-    FAILURES_FILE,
-    LEVEL_MODEL_FILE,
-    REPLACED_FILE,
-    RESULTS_FILE,
-    SITES_FILE,
-    STATE_FILE,
-    STUDENTS_FILE,
-    Batch,
-    Key,
-    keep_sites,
-    parse_result,
-    raw_lines,
-)
-
-SPEAKERS_FILE, SPEAKERS_TABLE = "speakers.jsonl", "speakers.csv"
-# Written whole by each run, through the ledger.
-SUMMARIES = (SPEAKERS_FILE, SPEAKERS_TABLE, LEVEL_MODEL_FILE, COLUMNS_FILE, STUDENTS_FILE)
-# Appended to during a run. They are capl's if the folder is a batch folder.
-JOURNALS = (RESULTS_FILE, REPLACED_FILE, FAILURES_FILE, SITES_FILE)
+from capl.core.stored import Batch, Key, keep_sites, parse_result, raw_lines
 
 _COPIES = "recordings"  # unpacked from a ZIP
 _LONGEST_STEM = 40  # so that a copy's path stays within Windows's limit
@@ -47,7 +28,7 @@ class Journal:
 
     def __init__(self, folder: Path, current: Callable[[Assessment], Assessment | None]) -> None:
         self._folder, self._current = folder, current
-        self._results, self._replaced = folder / RESULTS_FILE, folder / REPLACED_FILE
+        self._results, self._replaced = folder / stored.RESULTS_FILE, folder / stored.REPLACED_FILE
         self._keys: set[Key] = set()
         self._outdated: set[int] = set()
         self._has_changes = False
@@ -59,8 +40,8 @@ class Journal:
         self._results.touch()
         if self._outdated:
             append_durably(self._replaced, _lines_at(self._results, self._outdated))
-            count = len(self._outdated)
-            say(f"{count} earlier results are cut short, out of date or not in this corpus; moved to {REPLACED_FILE}")
+            count, name = len(self._outdated), self._replaced.name
+            say(f"{count} earlier results are cut short, out of date or not in this corpus; moved to {name}")
         if self._outdated or self.restored or self._has_changes:
             with replacing(self._results) as file:
                 for path, chosen in ((self._results, self.kept), (self._replaced, self.restored)):
@@ -135,7 +116,7 @@ def is_batch_folder(folder: Path) -> bool:
     try:
         return Batch.read_state(folder).assessed is not None or _holds_batch_results(folder)
     except CaplError:
-        if (folder / RESULTS_FILE).exists():
+        if (folder / stored.RESULTS_FILE).exists():
             raise
         return False  # another program's batch.json
 
@@ -146,8 +127,8 @@ def claimed(folder: Path) -> Iterator[Ledger]:
     has_state = Batch.read_state(folder).assessed is not None
     is_from_first_release = not has_state and _holds_batch_results(folder)
     if not has_state:
-        names = [SITES_FILE] if is_from_first_release else [*JOURNALS, *SUMMARIES, STATE_FILE]
-        Ledger(folder, "batch").require_free(names)
+        every = [*stored.JOURNALS, *stored.SUMMARIES, stored.STATE_FILE]
+        Ledger(folder, "batch").require_free([stored.SITES_FILE] if is_from_first_release else every)
     with claim(folder, "batch") as ledger:
         if is_from_first_release:
             adopt_first_release(ledger)
@@ -156,21 +137,21 @@ def claimed(folder: Path) -> Iterator[Ledger]:
 
 def _holds_batch_results(folder: Path) -> bool:
     """Release 0.1.0 left no state, but only a batch gives results a fingerprint. If all failed, there are none."""
-    path = folder / RESULTS_FILE
+    path = folder / stored.RESULTS_FILE
     if path.is_file() and not path.stat().st_size:
-        return (folder / FAILURES_FILE).is_file() and (folder / ".lock").is_file()
+        return (folder / stored.FAILURES_FILE).is_file() and (folder / ".lock").is_file()
     return path.is_file() and any(result.fingerprint for result in stored_results(path))
 
 
 def adopt_first_release(ledger: Ledger) -> None:
     """Release 0.1.0 kept no ledger, so its files are known by their names, and its table by its header."""
     folder = ledger.folder
-    names = [SPEAKERS_FILE, LEVEL_MODEL_FILE]
-    for journal in (RESULTS_FILE, REPLACED_FILE):
+    names = [stored.SPEAKERS_FILE, stored.LEVEL_MODEL_FILE]
+    for journal in (stored.RESULTS_FILE, stored.REPLACED_FILE):
         names += [textgrid_name(str(result.id)) for result in stored_results(folder / journal)]
-    if (folder / SPEAKERS_TABLE).is_file():
-        header = (folder / SPEAKERS_TABLE).read_text("utf-8-sig", "replace").partition("\n")[0]
+    if (folder / stored.SPEAKERS_TABLE).is_file():
+        header = (folder / stored.SPEAKERS_TABLE).read_text("utf-8-sig", "replace").partition("\n")[0]
         if header.startswith("speaker,recordings,score,level,") and header.endswith(",other sites"):
-            names.append(SPEAKERS_TABLE)
+            names.append(stored.SPEAKERS_TABLE)
     for name in names:
         ledger.adopt(name)

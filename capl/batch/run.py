@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import date
@@ -15,20 +15,10 @@ import capl
 from capl.analysis.takes import counted_results
 from capl.batch import engine
 from capl.batch.engine import Job, Outcome, Settings, Success
-from capl.batch.folder import (
-    JOURNALS,
-    SPEAKERS_FILE,
-    SPEAKERS_TABLE,
-    SUMMARIES,
-    Journal,
-    claimed,
-    copies,
-    copy_at,
-    output_name,
-    textgrid_name,
-)
+from capl.batch.folder import Journal, claimed, copies, copy_at, output_name, textgrid_name
 from capl.batch.intake import Intake, students_to_list
 from capl.batch.same_audio import same_audio
+from capl.core import stored
 from capl.core.errors import require_extra
 from capl.core.files import digest, partial_path, refuse_overwrite, text_path
 from capl.core.ledger import Ledger, saved
@@ -36,21 +26,7 @@ from capl.core.names import listed
 from capl.core.options import Options
 from capl.core.progress import say, track
 from capl.core.result import Assessment, SpeakerSummary
-from capl.core.stored import (
-    COLUMNS_FILE,
-    FAILURES_FILE,
-    REPLACED_FILE,
-    RESULTS_FILE,
-    SAME_AUDIO,
-    SITES_FILE,
-    STUDENTS_FILE,
-    Batch,
-    StoredSites,
-    level_model_name,
-    read_owners,
-    read_results,
-    stored_path,
-)
+from capl.core.stored import Batch, StoredSites, level_model_name, read_owners, read_results, stored_path
 from capl.core.students import with_ids
 from capl.corpus.archives import is_archive
 from capl.corpus.readers import Source
@@ -83,11 +59,11 @@ def run_batch(
         scratch = partial_path(folder) if ledger else None
         if scratch:
             held.callback(shutil.rmtree, scratch, ignore_errors=True)
-        earlier = with_ids(Batch(folder).listed()) if Ledger(folder, "batch").owns(STUDENTS_FILE) else []
+        earlier = with_ids(Batch(folder).listed()) if Ledger(folder, "batch").owns(stored.STUDENTS_FILE) else []
         intake = Intake(source, options.plugins, scratch, earlier)
         held.callback(intake.recordings.close)
         inputs = [source.corpus, source.roster, *options.files]
-        refuse_overwrite([folder / name for name in (*JOURNALS, *SUMMARIES)], inputs)
+        refuse_overwrite([folder / name for name in (*stored.JOURNALS, *stored.SUMMARIES)], inputs)
         pipeline = Pipeline(options)
         by_plugin = None if format in BUILT_IN_FORMATS else pipeline.plugins.format(format, BUILT_IN_FORMATS)
         settings = Settings(options, pipeline.fingerprint(), format == "textgrid")
@@ -128,11 +104,11 @@ class _Run:
         # In this order, a kill leaves nothing that looks finished, no summary of other results,
         # and no voice of a student whom `capl forget` cannot find.
         state = self._mark_unfinished(is_assessing=count > 0)
-        _write_lines(self.ledger, STUDENTS_FILE, (student.to_json() for student in students))
+        _write_lines(self.ledger, stored.STUDENTS_FILE, (student.to_json() for student in students))
         self.intake.place_copies(self.ledger)
         kept = [*map(textgrid_name, journal.kept), *copies(self.ledger)]
-        self.ledger.keep_only([*kept, STUDENTS_FILE] if students else kept)
-        (self._folder / FAILURES_FILE).write_bytes(b"")
+        self.ledger.keep_only([*kept, stored.STUDENTS_FILE] if students else kept)
+        (self._folder / stored.FAILURES_FILE).write_bytes(b"")
         journal.tidy()
         # The sources are stored so that `capl forget` can name the files that still list a speaker.
         named = {"corpus": self.intake.source.corpus, "roster": self.intake.source.roster}
@@ -144,7 +120,7 @@ class _Run:
             _write_missing_textgrids(self.ledger)
 
         waiting = (own for own in self.intake.recordings if own.id not in done)
-        failed = _record(self._outcomes(waiting, count, workers, scheduler), count, self.ledger) if count else 0
+        failed = self._assess(waiting, count, workers, scheduler) if count else 0
         if format := self.by_plugin:
             for result in read_results(self._folder):
                 self.ledger.write(output_name(str(result.id), format.name, format.suffix), format.render(result))
@@ -156,12 +132,12 @@ class _Run:
                 f"the audio of {len(away)} finished recordings cannot be read now, as for {away[0]}; "
                 "their results are kept"
             )
-        where = f"; see {self._folder / FAILURES_FILE}" if failed else ""
+        where = f"; see {self._folder / stored.FAILURES_FILE}" if failed else ""
         say(f"{count - failed} assessed, {len(done)} already done, {failed} failed{where}")
         return failed
 
     def _names_to_write(self, journal: Journal) -> Iterable[str]:
-        yield from (*SUMMARIES, *self.intake.copies)
+        yield from (*stored.SUMMARIES, *self.intake.copies)
         yield from (level_model_name(l1, self._pipeline.pack.l1) for l1 in self.pipelines)
         if self.settings.textgrids:
             yield from (textgrid_name(own.id) for own in self.intake.recordings if own.id not in journal.kept)
@@ -208,19 +184,20 @@ class _Run:
     def _remove_unused_copies(self) -> None:
         """A copy from an earlier ZIP stays as long as a replaced result refers to it: that ZIP may be gone."""
         if self.intake.copies:
-            replaced = {copy_at(line.audio or "") for line in read_owners(self._folder / REPLACED_FILE)}
+            replaced = {copy_at(line.audio or "") for line in read_owners(self._folder / stored.REPLACED_FILE)}
             self.ledger.remove(set(copies(self.ledger)) - self.intake.copies - replaced)
 
-    def _outcomes(
-        self, waiting: Iterable[Recording], count: int, workers: int | None, scheduler: str | None
-    ) -> Generator[Outcome, None, None]:
+    def _assess(self, waiting: Iterable[Recording], count: int, workers: int | None, scheduler: str | None) -> int:
         jobs = (self._job(recording, self.intake.digest(recording)) for recording in waiting)
         if scheduler:
             require_extra("distributed", "cluster", "--scheduler")
             from capl.batch.cluster import run_on_cluster
 
-            return run_on_cluster(self.settings, jobs, count, scheduler, workers)
-        return engine.run_locally(self.settings, jobs, workers or engine.default_workers(count))
+            outcomes = run_on_cluster(self.settings, jobs, count, scheduler, workers)
+        else:
+            outcomes = engine.run_locally(self.settings, jobs, workers or engine.default_workers(count))
+        with closing(outcomes):
+            return record(track(outcomes, "Assessing", count), self.ledger)
 
 
 def _write_missing_textgrids(ledger: Ledger) -> None:
@@ -230,28 +207,24 @@ def _write_missing_textgrids(ledger: Ledger) -> None:
             ledger.write(name, to_textgrid(result))
 
 
-def _record(outcomes: Generator[Outcome, None, None], count: int, ledger: Ledger) -> int:
+def record(outcomes: Iterable[Outcome], ledger: Ledger) -> int:
+    """Stores each as it comes. Returns the number of failures."""
     failed = 0
     with (
-        closing(outcomes),
-        (ledger.folder / SITES_FILE).open("ab") as sites,
-        (ledger.folder / RESULTS_FILE).open("ab") as results,
-        (ledger.folder / FAILURES_FILE).open("ab") as failures,
+        (ledger.folder / stored.SITES_FILE).open("ab") as sites,
+        (ledger.folder / stored.RESULTS_FILE).open("ab") as results,
+        (ledger.folder / stored.FAILURES_FILE).open("ab") as failures,
     ):
-        for outcome in track(outcomes, "Assessing", count):
+        for outcome in outcomes:
             if isinstance(outcome, Success):
                 if outcome.textgrid:
                     ledger.write(textgrid_name(outcome.id), outcome.textgrid)
-                append_success(outcome, sites, results)
+                _append(sites, outcome.sites)
+                _append(results, outcome.line)  # last, since it is what marks the recording as done
             else:
                 _append(failures, outcome.to_json())
                 failed += 1
     return failed
-
-
-def append_success(outcome: Success, sites: BinaryIO, results: BinaryIO) -> None:
-    _append(sites, outcome.sites)
-    _append(results, outcome.line)  # last, since it is what marks the recording as done
 
 
 def _append(file: BinaryIO, line: str) -> None:
@@ -264,11 +237,11 @@ def _write_summaries(ledger: Ledger, pipelines: Mapping[str, Pipeline], intake: 
     sites = StoredSites(ledger.folder)
     speakers = [(summary, own) for own in pipelines.values() for summary in _pooled(ledger.folder, own, sites)]
     speakers.sort(key=lambda entry: entry[0].speaker or "")
-    ledger.write(SPEAKERS_FILE, "".join(summary.to_json() + "\n" for summary, _ in speakers))
-    ledger.write(SPEAKERS_TABLE, csv_text(_speaker_rows(speakers, pipelines)))
+    ledger.write(stored.SPEAKERS_FILE, "".join(summary.to_json() + "\n" for summary, _ in speakers))
+    ledger.write(stored.SPEAKERS_TABLE, csv_text(_speaker_rows(speakers, pipelines)))
     shared = _same_audio_cells(ledger.folder)
     columns = ({"id": own.id, "columns": {**own.columns, **shared.get(own.id, {})}} for own in intake.recordings)
-    _write_lines(ledger, COLUMNS_FILE, (json.dumps(own) for own in columns if own["columns"]))
+    _write_lines(ledger, stored.COLUMNS_FILE, (json.dumps(own) for own in columns if own["columns"]))
     for l1, pipeline in pipelines.items():
         if model := pipeline.diagnoser.model:
             ledger.write(level_model_name(l1, next(iter(pipelines))), saved(model.save))
@@ -279,9 +252,9 @@ def _same_audio_cells(folder: Path) -> dict[str, dict[str, str]]:
     groups = same_audio(read_results(folder))
     for group in groups[:_GROUPS_SHOWN]:
         say(f"{listed(sorted(set(group.values())))} handed in the same audio: {listed(list(group))}")
-    if groups[_GROUPS_SHOWN:]:
-        say(f"{len(groups) - _GROUPS_SHOWN} more recordings are shared; see {SAME_AUDIO} in {COLUMNS_FILE}")
-    return {name: {SAME_AUDIO: str(number)} for number, group in enumerate(groups, 1) for name in group}
+    if more := len(groups[_GROUPS_SHOWN:]):
+        say(f"{more} more recordings are shared; see {stored.SAME_AUDIO} in {stored.COLUMNS_FILE}")
+    return {name: {stored.SAME_AUDIO: str(number)} for number, group in enumerate(groups, 1) for name in group}
 
 
 def _pooled(folder: Path, pipeline: Pipeline, sites: StoredSites) -> list[SpeakerSummary]:

@@ -90,7 +90,7 @@ def report(
     emit(f"{write_report(Course(title, weeks, lang, spoken, out_of), output)}\n")
 
 
-@opt.takes("plugins", "model", "levels", "words_model", "lexicon")
+@opt.takes("plugins", "model", "levels", "words_model", "lexicon", "encoding")
 def review(
     options: Options,
     folder: Annotated[Path, typer.Argument(metavar="BATCH", help="A folder written by 'capl batch'.")],

@@ -116,7 +116,7 @@ def group(description: str, needs_command: bool = True) -> typer.Typer:
 
 
 def start_quickly() -> None:
-    """Importing torch and numba makes a million lasting objects. Spare them the collector's passes, also at exit."""
+    """Importing numba and SciPy makes many lasting objects. Spare them the collector's passes, also at exit."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 

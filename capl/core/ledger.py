@@ -1,6 +1,5 @@
 """Remembers which command wrote what in an output folder, so that each replaces and removes only its own files."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -13,7 +12,6 @@ from typing import BinaryIO
 
 from capl.core.errors import CaplError
 from capl.core.files import (
-    DIGEST_LENGTH,
     PARTIAL_FILES,
     digest_if_readable,
     explaining_refusal,
@@ -98,8 +96,8 @@ class Ledger:
         self._note(name, _BEGUN)
         with replacing(self.folder / name) as file:
             yield file
-            file.seek(0)
-            self._note(name, hashlib.file_digest(file, "sha256").hexdigest()[:DIGEST_LENGTH])  # type: ignore[call-overload]
+            file.flush()
+            self._note(name, file_digest(Path(file.name)))
 
     def take(self, source: Path, name: str) -> None:
         """Move a file of the same drive into place."""

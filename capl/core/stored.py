@@ -28,6 +28,11 @@ FAILURES_FILE = "failures.jsonl"
 COLUMNS_FILE = "columns.jsonl"
 STUDENTS_FILE = "students.jsonl"
 LEVEL_MODEL_FILE = "level-model.json"
+SPEAKERS_FILE, SPEAKERS_TABLE = "speakers.jsonl", "speakers.csv"
+# Written whole by each run, through the ledger.
+SUMMARIES = (SPEAKERS_FILE, SPEAKERS_TABLE, LEVEL_MODEL_FILE, COLUMNS_FILE, STUDENTS_FILE)
+# Appended to during a run. They are capl's if the folder is a batch folder.
+JOURNALS = (RESULTS_FILE, REPLACED_FILE, FAILURES_FILE, SITES_FILE)
 SAME_AUDIO = "same_audio"  # a column, in which recordings that several speakers handed in share a number
 
 _FORMAT, _VERSION = "capl-batch", 3

@@ -13,23 +13,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from capl.batch.folder import SPEAKERS_FILE, copies, copy_at, copy_folder
+from capl.batch.folder import copies, copy_at, copy_folder
+from capl.core import stored
 from capl.core.files import replacing, safe_name
 from capl.core.ledger import Ledger
 from capl.core.names import name_key
-from capl.core.stored import (
-    COLUMNS_FILE,
-    FAILURES_FILE,
-    REPLACED_FILE,
-    RESULTS_FILE,
-    SITES_FILE,
-    STUDENTS_FILE,
-    Batch,
-    Owner,
-    parse_owner,
-    raw_lines,
-    read_owners,
-)
+from capl.core.stored import Batch, Owner, parse_owner, raw_lines, read_owners
 from capl.core.students import EMAIL_HEADER, ID_HEADER, KEY_COLUMN, Student, with_ids
 from capl.corpus.archives import is_archive
 from capl.corpus.tables import cell_text, column_name
@@ -39,7 +28,7 @@ _SAVED_AS = ("utf-8", "utf-16", "cp932", "cp1252")  # by Excel and Praat
 _MAX_BYTES = 2**28
 _EMBEDDED = re.compile(rb"[A-Za-z0-9+/]{200,}")  # a page's audio
 
-_KINDS = {REPLACED_FILE: "replaced results", FAILURES_FILE: "failures", RESULTS_FILE: "results"}
+_KINDS = {stored.REPLACED_FILE: "replaced results", stored.FAILURES_FILE: "failures", stored.RESULTS_FILE: "results"}
 
 _MARKED = re.compile(r'<(\w+)[^<>]*\sdata-student="([^"]*)"')
 
@@ -93,17 +82,17 @@ def students_in_batch(folder: Path) -> list[Student]:
     """Releases up to 0.3.0 did not list those who had left."""
     students = Batch(folder).everyone()
     known = {name for own in students for name in (own.speaker, *own.former)}
-    stored = (line.speaker for name in (REPLACED_FILE, CORRECTIONS_FILE) for line in read_owners(folder / name))
-    return students + [Student(name, left=True) for name in dict.fromkeys(stored) if name and name not in known]
+    earlier = (line.speaker for name in (stored.REPLACED_FILE, CORRECTIONS_FILE) for line in read_owners(folder / name))
+    return students + [Student(name, left=True) for name in dict.fromkeys(earlier) if name and name not in known]
 
 
 def _current(folder: Path) -> set[Owner]:
-    return {*read_owners(folder / RESULTS_FILE), *read_owners(folder / FAILURES_FILE)}
+    return {*read_owners(folder / stored.RESULTS_FILE), *read_owners(folder / stored.FAILURES_FILE)}
 
 
 def _their_lines(folder: Path, students: Sequence[Student]) -> tuple[set[Owner], set[Owner]]:
     """Theirs and the rest, of the results, the replaced results and the failures."""
-    current, replaced = _current(folder), set(read_owners(folder / REPLACED_FILE))
+    current, replaced = _current(folder), set(read_owners(folder / stored.REPLACED_FILE))
     others = {own.speaker for own in Batch(folder).everyone() if own not in students and not own.left}
     names = {name for own in students for name in (own.speaker, *own.former)}
     theirs = {line for line in current if line.speaker in names - others}
@@ -139,12 +128,12 @@ def forget_work(ledger: Ledger, students: Sequence[Student], outcome: Outcome) -
     former = {line.speaker for line in theirs if line.speaker and line.speaker not in owners.present}
     outcome.count(folder, "corrections", forget_corrections(folder, speakers | former, ids))
     for name, kind, drops in (
-        (COLUMNS_FILE, "rows of extra columns", lambda line: line.id in ids),
-        (SPEAKERS_FILE, "summaries", lambda line: line.speaker in speakers),
+        (stored.COLUMNS_FILE, "rows of extra columns", lambda line: line.id in ids),
+        (stored.SPEAKERS_FILE, "summaries", lambda line: line.speaker in speakers),
     ):
         if ledger.owns(name):
             outcome.count(folder, kind, _drop(folder / name, drops, ledger.writing(name)))
-    kept, sites = {(line.id, line.fingerprint) for line in rest}, folder / SITES_FILE
+    kept, sites = {(line.id, line.fingerprint) for line in rest}, folder / stored.SITES_FILE
     dropped = _drop(sites, lambda line: (line.id, line.fingerprint) not in kept, replacing(sites))
     outcome.count(folder, "lists of sites", dropped)
     return ids
@@ -163,8 +152,9 @@ def forget_records(ledger: Ledger, students: Sequence[Student], outcome: Outcome
             os.utime(folder / name, ns=(status.st_atime_ns, status.st_mtime_ns))
     listed = with_ids(Batch(folder).listed())
     kept = [own for own in listed if own not in students]
-    if len(kept) < len(listed) and ledger.owns(STUDENTS_FILE):
-        ledger.write(STUDENTS_FILE, "".join(own.to_json() + "\n" for own in kept).encode(errors="backslashreplace"))
+    if len(kept) < len(listed) and ledger.owns(stored.STUDENTS_FILE):
+        lines = "".join(own.to_json() + "\n" for own in kept)
+        ledger.write(stored.STUDENTS_FILE, lines.encode(errors="backslashreplace"))
         outcome.count(folder, "roster entries", len(listed) - len(kept))
 
 

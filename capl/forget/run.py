@@ -9,12 +9,12 @@ from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
-from capl.batch.folder import JOURNALS, adopt_first_release, is_batch_folder
+from capl.batch.folder import adopt_first_release, is_batch_folder
 from capl.core.errors import CaplError
 from capl.core.files import PARTIAL_FILES, safe_name
 from capl.core.ledger import LEDGER_FILE, LOCK_FILE, Ledger, claim, pages_without_a_ledger
 from capl.core.names import listed, name_key, similar_names, tagged, untagged
-from capl.core.stored import STATE_FILE
+from capl.core.stored import JOURNALS, STATE_FILE
 from capl.core.students import Person, Student, identify
 from capl.corrections.log import CORRECTIONS_FILE
 from capl.forget import erasing
