@@ -51,7 +51,8 @@ def test_phonetic_features_follow_what_was_heard_and_not_what_was_flagged(plugin
 
 def test_the_feature_plugin_uses_only_public_names():
     source = "".join(path.read_text() for path in (ROOT / "plugins/capl_features").glob("*.py"))
-    assert set(re.findall(r"\bcapl\.(\w+)", source)) <= set(capl.__all__)
+    imported = ", ".join(re.findall(r"from capl import \(?([\w, ]+|[^)]+)", source)).replace(",", " ").split()
+    assert imported and {*imported, *re.findall(r"\bcapl\.(\w+)", source)} <= set(capl.__all__)
 
 
 @pytest.mark.slow

@@ -75,10 +75,9 @@ def _runs_on(word: Pronunciation, syllable: int) -> bool:
 
 
 def _stressable(word: Pronunciation, ends_phrase: bool, is_given: bool) -> set[int]:
-    levels = word.levels
-    if 1 not in levels:
+    levels, main = word.levels, word.stressed
+    if main is None:
         return set()
-    main = levels.index(1)
     ends_stressed = main == len(levels) - 1
     has_suffix = len(levels) > 2 and _SUFFIX.search(word.spelling)
     stressable = set()

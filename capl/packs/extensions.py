@@ -79,7 +79,7 @@ def text_utterance(words: Sequence[Word], forms: Sequence[Sequence[Form]] | None
 def _value(value: object) -> float | str | None:
     if value is None or isinstance(value, str):
         return value
-    if not isinstance(value, Real | np.bool_):
+    if not isinstance(value, (float, int, np.bool_, Real)):  # the last is slow to test
         raise TypeError(f"{value!r} is neither a number nor text")
     return float(value) if math.isfinite(value) else None
 

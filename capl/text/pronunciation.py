@@ -47,6 +47,10 @@ class Pronunciation:
     shown: tuple[str, ...] = ()  # each phone's IPA, which tells the British vowels of "hot" and "heart" apart
     us_phones: tuple[tuple[str, ...], ...] = ()  # what the US word has in each phone's place
 
+    def __hash__(self) -> int:
+        """It is the key of many caches, and the other fields seldom tell two apart."""
+        return hash((self.spelling, self.phones))
+
     @classmethod
     def parse(cls, spelling: str, symbols: str | Sequence[str]) -> Self:
         """Read ARPAbet such as "R OW1 D". A vowel with no digit counts as stressed."""
@@ -93,6 +97,11 @@ class Pronunciation:
     def levels(self) -> tuple[int, ...]:
         """The stress of each syllable."""
         return tuple(level for level in self.stress if level is not None)
+
+    @property
+    def stressed(self) -> int | None:
+        """The first syllable with a main stress, counted from 0."""
+        return self.levels.index(1) if 1 in self.levels else None
 
     @cached_property
     def ipa(self) -> tuple[str, ...]:

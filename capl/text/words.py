@@ -4,9 +4,9 @@ A reader may say "don't" for "do not", or the reverse. Neither is an error of ac
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from capl.core.errors import CaplError
 from capl.core.phones import CLASSES, VOWELS
@@ -25,6 +25,7 @@ Spoken = tuple[Pronunciation, ...]  # the alternatives for one spoken word, whic
 Reading = tuple[Spoken, ...]  # "26" is two spoken words
 ReferencePhones = Sequence[str | Sequence[str] | None]  # for each written word, or None to use the dictionary
 
+_LONGEST_PASSAGE = 5000  # characters; the words of a longer text are not kept
 _TABLE = READINGS["contractions"]
 _ENDING = re.compile(f"(.+)({'|'.join(_TABLE['endings'])})")
 
@@ -57,6 +58,11 @@ def read_words(
     text: str, dictionary: Dictionary, phones: ReferencePhones | None = None, *, keep_foreign: bool = False
 ) -> tuple[Word, ...]:
     """A word in another script is refused, unless it is optional or `keep_foreign` is set."""
+    read = _read_passage if phones is None and len(text) <= _LONGEST_PASSAGE else _read
+    return read(text, dictionary, phones, keep_foreign)
+
+
+def _read(text: str, dictionary: Dictionary, phones: ReferencePhones | None, keep_foreign: bool) -> tuple[Word, ...]:
     tokens = split_words(text)
     if phones is not None and len(phones) != len(tokens):
         raise CaplError(f"reference phones are given for {len(phones)} words, but the text has {len(tokens)}")
@@ -76,6 +82,9 @@ def read_words(
         optional = is_aside and not given
         words.append(Word(token.text, token.sentence, readings, token.offset, token.paragraph, optional, bool(given)))
     return tuple(words)
+
+
+_read_passage: Callable[..., tuple[Word, ...]] = lru_cache(maxsize=16)(_read)  # a whole class reads the same text
 
 
 def spoken_length(words: Sequence[Word]) -> int:

@@ -3,19 +3,15 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
-from fractions import Fraction
 from functools import cache, lru_cache
 from pathlib import Path
 
-import av
 import numpy as np
 from safetensors.numpy import load_file
 
 from capl.core.errors import CaplError
-from capl.core.frames import RATE
 from capl.core.phones import PHONES, VOWELS, to_ipa
 from capl.text.accents import Accent
 from capl.text.dictionary import Dictionary
@@ -149,7 +145,11 @@ def _styles(voice: str) -> np.ndarray:
 
 def _speak_phrase(symbols: str, slow: bool, voice: str) -> np.ndarray:
     samples = (_speak_short if len(symbols) < SHORT_PHRASE else _speak_long)(symbols, voice)
-    return _slowed(samples) if slow else samples
+    if not slow:
+        return samples
+    from capl.audio.augment import change_tempo  # slow to import
+
+    return change_tempo(samples, _SLOW_TEMPO)  # asked to speak slowly, Kokoro adds a vowel before the first word
 
 
 @lru_cache(maxsize=50)  # a sentence is played, slowed and drawn
@@ -160,19 +160,3 @@ def _speak_long(symbols: str, voice: str) -> np.ndarray:
 @lru_cache(maxsize=1000)  # a class practises the same few hundred words again and again
 def _speak_short(symbols: str, voice: str) -> np.ndarray:
     return speak_alone(symbols, _styles(voice))
-
-
-def _slowed(samples: np.ndarray) -> np.ndarray:
-    """Stretches the sound. Asked to speak slowly, Kokoro adds a vowel before the first word."""
-    frame = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), format="flt", layout="mono")
-    frame.sample_rate, frame.pts = RATE, 0
-    graph = av.filter.Graph()
-    source = graph.add_abuffer(sample_rate=RATE, format="flt", layout="mono", time_base=Fraction(1, RATE))
-    graph.link_nodes(source, graph.add("atempo", str(_SLOW_TEMPO)), graph.add("abuffersink")).configure()
-    graph.push(frame)
-    graph.push(None)
-    pieces = []
-    with suppress(av.EOFError):
-        while isinstance(stretched := graph.pull(), av.AudioFrame):
-            pieces.append(stretched.to_ndarray()[0])
-    return np.concatenate(pieces)

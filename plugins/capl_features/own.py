@@ -1,13 +1,11 @@
 """capl's own view of a word: its scores, and a listener who picks among known words by sound and by frequency."""
 
-from __future__ import annotations
-
 import math
 from functools import lru_cache
 
 import numpy as np
 
-import capl
+from capl import LABELS, Form, Pronunciation, Utterance, UtteranceWord, ngram_score, rival_words, similar_words, traps
 
 _SHARPNESS = 0.25  # of the recognizer's likelihoods, which are overconfident
 _LEANING = 0.35 * math.log(10)  # the log odds that a listener gives to a word ten times as common
@@ -18,19 +16,19 @@ _NO_RIVAL = -10.0
 _USUAL_SCORE = 90
 
 
-def _other_word_odds(form: capl.Form, ratios: np.ndarray) -> float:
+def _other_word_odds(form: Form, ratios: np.ndarray) -> float:
     """The odds that this sound is taken for another word, one or two changes away."""
-    rivals = capl.rival_words(form)
+    rivals = rival_words(form)
     return np.exp(_SHARPNESS * rivals.log_ratios(ratios) + _LEANING * (rivals.frequencies - rivals.own_frequency)).sum()
 
 
-def _no_word_odds(word: capl.UtteranceWord) -> float:
+def _no_word_odds(word: UtteranceWord) -> float:
     """The odds that no word at all is recognised, which is how a long word with no rivals is missed."""
     score = word.result.score if word.result and word.result.score is not None else 100
     return math.exp(np.interp(score, (0, 100), _NO_WORD))
 
 
-def listener_features(utterance: capl.Utterance) -> list[dict[str, float]]:
+def listener_features(utterance: Utterance) -> list[dict[str, float]]:
     rows: list[dict[str, float]] = []
     for word in utterance.words:
         odds = sum(map(_other_word_odds, word.forms, word.ratios))
@@ -39,12 +37,12 @@ def listener_features(utterance: capl.Utterance) -> list[dict[str, float]]:
     return rows
 
 
-def _trap_odds(form: capl.Form) -> float:
-    own = capl.rival_words(form).own_frequency
-    return sum(math.exp(_LEANING * (trap.word.frequency - own)) for trap in capl.traps(form))
+def _trap_odds(form: Form) -> float:
+    own = rival_words(form).own_frequency
+    return sum(math.exp(_LEANING * (trap.word.frequency - own)) for trap in traps(form))
 
 
-def lexicon_features(utterance: capl.Utterance) -> list[dict[str, float]]:
+def lexicon_features(utterance: Utterance) -> list[dict[str, float]]:
     """What the listener brings before any sound. `traps` and `sites` depend on the pack."""
     rows: list[dict[str, float]] = [{} for _ in utterance.words]
     for sentence in utterance.sentences:
@@ -52,12 +50,12 @@ def lexicon_features(utterance: capl.Utterance) -> list[dict[str, float]]:
         for index in sentence:
             word = utterance.words[index]
             first = word.spoken[0].spelling
-            expected = capl.ngram_score(first, history[-2:]) - capl.ngram_score(first)
+            expected = ngram_score(first, history[-2:]) - ngram_score(first)
             history += [spoken.spelling for spoken in word.spoken]
             if not word.forms:
                 continue
             rows[index] = {
-                "frequency": min(capl.rival_words(form).own_frequency for form in word.forms),
+                "frequency": min(rival_words(form).own_frequency for form in word.forms),
                 "context": expected if len(sentence) > 1 else 0,
                 "alone": len(sentence) == 1,
                 "opens": len(sentence) > 1 and index == sentence[0],
@@ -69,22 +67,22 @@ def lexicon_features(utterance: capl.Utterance) -> list[dict[str, float]]:
 
 
 @lru_cache(maxsize=20_000)
-def _rivals(word: capl.Pronunciation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _rivals(word: Pronunciation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each change of one phone that makes another word: its position and label, and the log odds of guessing it."""
-    own = capl.ngram_score(word.spelling)
+    own = ngram_score(word.spelling)
     rivals: dict[tuple[int, int], float] = {}
-    for other, edit in capl.similar_words(word.phones):
-        frequency = capl.ngram_score(other)
+    for other, edit in similar_words(word.phones):
+        frequency = ngram_score(other)
         if not edit:
             own = max(own, frequency)  # a homophone counts as the word
         elif other != word.spelling and frequency > _RAREST:
-            change = (edit.start + edit.end, capl.LABELS.index("".join(edit.phones)))
+            change = (edit.start + edit.end, LABELS.index("".join(edit.phones)))
             rivals[change] = max(frequency, rivals.get(change, _RAREST))
     position, label = np.array(list(rivals), int).reshape(-1, 2).T
     return position, label, _FAMILIARITY * math.log(10) * (np.array(list(rivals.values())) - own)
 
 
-def _rivalry(word: capl.UtteranceWord) -> float:
+def _rivalry(word: UtteranceWord) -> float:
     odds = [_NO_RIVAL]
     for spoken, ratios in zip(word.spoken, word.ratios, strict=True):
         position, label, bias = _rivals(spoken)
@@ -97,7 +95,7 @@ def _shortfall(score: float) -> float:
     return math.log((101 - score) / (101 - _USUAL_SCORE))
 
 
-def _shortfalls(utterance: capl.Utterance) -> dict[int, dict[str, float]]:
+def _shortfalls(utterance: Utterance) -> dict[int, dict[str, float]]:
     """Of each word, and of the rest of its sentence: a listener who has lost the thread misses clear words too."""
     rows = {}
     for sentence in utterance.sentences:
@@ -110,7 +108,7 @@ def _shortfalls(utterance: capl.Utterance) -> dict[int, dict[str, float]]:
     return rows
 
 
-def score_features(utterance: capl.Utterance) -> list[dict[str, float | None]]:
+def score_features(utterance: Utterance) -> list[dict[str, float | None]]:
     rows: list[dict[str, float | None]] = []
     shortfalls = _shortfalls(utterance)
     for index, word in enumerate(utterance.words):

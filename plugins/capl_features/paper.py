@@ -1,7 +1,5 @@
 """The three sets in Table 1 of Pongkittiphan et al."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-import capl
+from capl import CONSONANTS, LABELS, VOWELS, Contours, Utterance, UtteranceWord, ngram_score, similar_words
 
 Row = dict[str, float | None]
 
@@ -22,11 +20,9 @@ _BRIEFEST = 20  # milliseconds for a phone
 _STATISTICS = {"mean": np.mean, "max": np.max, "min": np.min, "range": np.ptp, "median": np.median, "std": np.std}
 
 
-def _lexical(word: capl.UtteranceWord) -> dict[str, float | str | None]:
+def _lexical(word: UtteranceWord) -> dict[str, float | str | None]:
     stress = [level for spoken in word.spoken for level in spoken.levels]
-    runs = [
-        len(list(run)) for is_vowel, run in itertools.groupby(word.phones, capl.VOWELS.__contains__) if not is_vowel
-    ]
+    runs = [len(list(run)) for is_vowel, run in itertools.groupby(word.phones, VOWELS.__contains__) if not is_vowel]
     features: dict[str, float | str | None] = {
         "word": " ".join(spoken.spelling for spoken in word.spoken),
         "phones": len(word.phones),
@@ -40,7 +36,7 @@ def _lexical(word: capl.UtteranceWord) -> dict[str, float | str | None]:
     return features
 
 
-def _parts_of_speech(sentence: list[capl.UtteranceWord]) -> list[str]:
+def _parts_of_speech(sentence: list[UtteranceWord]) -> list[str]:
     from textblob.en import parser  # slow to import
 
     # The spoken form, so that letter case and digits change nothing.
@@ -48,7 +44,7 @@ def _parts_of_speech(sentence: list[capl.UtteranceWord]) -> list[str]:
     return [tag for _, tag in parser.find_tags(spellings)]
 
 
-def text_features(utterance: capl.Utterance) -> list[dict[str, float | str | None]]:
+def text_features(utterance: Utterance) -> list[dict[str, float | str | None]]:
     """SET-1: lexical and linguistic features, from the text alone."""
     rows: list[dict[str, float | str | None]] = [{} for _ in utterance.words]
     for indices in utterance.sentences:
@@ -64,7 +60,7 @@ def text_features(utterance: capl.Utterance) -> list[dict[str, float | str | Non
             }
             for name, context in (("unigram", []), ("bigram", history[-1:]), ("trigram", history[-2:])):
                 if utterance.wants(name):
-                    row[name] = capl.ngram_score(word.spoken[0].spelling, context)
+                    row[name] = ngram_score(word.spoken[0].spelling, context)
             rows[indices[position]] = row
             history += [spoken.spelling for spoken in word.spoken]
     return rows
@@ -73,13 +69,13 @@ def text_features(utterance: capl.Utterance) -> list[dict[str, float | str | Non
 @cache
 def phone_distance(first: str, second: str) -> float:
     """From 0 to 1, by articulatory features."""
-    if first in capl.VOWELS and second in capl.VOWELS:
-        a, b = capl.VOWELS[first], capl.VOWELS[second]
+    if first in VOWELS and second in VOWELS:
+        a, b = VOWELS[first], VOWELS[second]
         flags = sum(a.get(flag) != b.get(flag) for flag in ("round", "tense", "glide", "rhotic"))
         return 0.3 * abs(a["height"] - b["height"]) / 3 + 0.25 * abs(a["back"] - b["back"]) / 2 + 0.1 * flags
-    if first in capl.VOWELS or second in capl.VOWELS:
+    if first in VOWELS or second in VOWELS:
         return 1.0
-    a, b = capl.CONSONANTS[first], capl.CONSONANTS[second]
+    a, b = CONSONANTS[first], CONSONANTS[second]
     manners = {a["manner"], b["manner"]}
     manner = 0 if len(manners) == 1 else 0.2 if any(manners <= near for near in _NEAR_MANNERS) else 0.4
     place = min(abs(_PLACES.index(a["place"]) - _PLACES.index(b["place"])), 3) / 3
@@ -100,11 +96,11 @@ def heard_phones(phones: Sequence[str], ratios: np.ndarray) -> list[str]:
     """The best fit at each phone and each gap, even if it is too doubtful to flag. A native variant is no change."""
     expected = ["", *(part for phone in phones for part in (phone, ""))]
     labels, is_changed = ratios.argmax(axis=1).tolist(), (ratios.max(axis=1) > _CHANGED).tolist()
-    best = (capl.LABELS[labels[at]] if is_changed[at] else own for at, own in enumerate(expected))
+    best = (LABELS[labels[at]] if is_changed[at] else own for at, own in enumerate(expected))
     return [phone for phone in best if phone]
 
 
-def phonetic_features(utterance: capl.Utterance) -> list[dict[str, float]]:
+def phonetic_features(utterance: Utterance) -> list[dict[str, float]]:
     """SET-2: how far the phones heard lie from a native's, and how many words they resemble."""
     rows: list[dict[str, float]] = []
     for word in utterance.words:
@@ -116,7 +112,7 @@ def phonetic_features(utterance: capl.Utterance) -> list[dict[str, float]]:
         row = {"distance": 0 if heard == word.phones else dtw_distance(heard, word.phones)}
         if utterance.wants("confusability"):  # it needs an index of the whole dictionary
             spellings = {spoken.spelling for spoken in word.spoken}
-            row["confusability"] = sum(other not in spellings for other, _ in capl.similar_words(heard))
+            row["confusability"] = sum(other not in spellings for other, _ in similar_words(heard))
         rows.append(row)
     return rows
 
@@ -126,7 +122,7 @@ def _z_scored(values: np.ndarray, speech: np.ndarray) -> np.ndarray:
     return (values - known.mean()) / known.std() if len(known) > 1 and known.std() else np.full(len(values), np.nan)
 
 
-def _contour_features(contours: capl.Contours, spans: dict[int, tuple[float, float]]) -> dict[int, Row]:
+def _contour_features(contours: Contours, spans: dict[int, tuple[float, float]]) -> dict[int, Row]:
     speech = np.zeros(len(contours.pitch), bool)
     for span in spans.values():
         speech[contours.frames(*span)] = True
@@ -144,7 +140,7 @@ def _contour_features(contours: capl.Contours, spans: dict[int, tuple[float, flo
     return rows
 
 
-def prosodic_features(utterance: capl.Utterance) -> list[Row]:
+def prosodic_features(utterance: Utterance) -> list[Row]:
     """SET-3: pitch, energy and duration of a word and of its two neighbours."""
     times = [(w.result.start, w.result.end) if w.result else (None, None) for w in utterance.words]
     spans = {i: (start, end) for i, (start, end) in enumerate(times) if start is not None and end is not None}

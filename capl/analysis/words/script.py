@@ -86,8 +86,8 @@ def _stressed_syllable(word: Word) -> int | None:
         return sum(len(spoken.syllable_starts) for spoken in word.usual[:-1])
     syllable = 0
     for spoken in word.usual:
-        if len(spoken.levels) > 1 and 1 in spoken.levels:
-            return syllable + spoken.levels.index(1)
+        if len(spoken.levels) > 1 and spoken.stressed is not None:
+            return syllable + spoken.stressed
         syllable += len(spoken.syllable_starts)
     return None
 

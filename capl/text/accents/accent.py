@@ -144,13 +144,9 @@ def with_stem(
         if stem := max(opening, key=lambda stem: len(stem.phones), default=None):
             # Of a homograph's sounds, such as those of "use" and "record", only one fits this word.
             fitting = [own for own in listed if own.phones[-1] == stem.phones[-1]]
-            fitting = [own for own in fitting if _stressed_syllable(own) == _stressed_syllable(stem)] or fitting
+            fitting = [own for own in fitting if own.stressed == stem.stressed] or fitting
             found += [_joined(own, word, len(stem.phones)) for own in fitting]
     return found
-
-
-def _stressed_syllable(word: Pronunciation) -> int | None:
-    return word.levels.index(1) if 1 in word.levels else None
 
 
 def _joined(stem: Pronunciation, word: Pronunciation, cut: int) -> Pronunciation:
