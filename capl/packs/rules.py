@@ -96,6 +96,8 @@ class Rule:
         return [Variant(start, end, said) for said in outcomes if said != expected]
 
     def apply(self, word: Pronunciation, before: Segment | None = None, after: Segment | None = None) -> list[Variant]:
+        if self.target and self.target[0].isdisjoint(word.segments):
+            return []  # as for most words
         return [change for _, change in self._alone.changes(word)] if self.fits_between(before, after) else []
 
     @cached_property
