@@ -33,10 +33,10 @@ if TYPE_CHECKING:
     from capl.packs.pack import load_pack as load_pack
     from capl.packs.rivals import rival_words as rival_words
     from capl.packs.rivals import similar_words as similar_words
+    from capl.packs.rivals import traps as traps
     from capl.packs.rules import Variant as Variant
     from capl.packs.rules import parse_rule as parse_rule
     from capl.packs.sites import Form as Form
-    from capl.packs.traps import traps as traps
     from capl.pipeline import Pipeline as Pipeline
     from capl.pipeline import load as load
     from capl.text.accents import Accent as Accent
@@ -60,8 +60,7 @@ _HOMES = {
     "corpus.recording": ("Recording",),
     "text.accents": ("Accent", "load_accent"),
     "packs.sites": ("Form",),
-    "packs.rivals": ("rival_words", "similar_words"),
-    "packs.traps": ("traps",),
+    "packs.rivals": ("rival_words", "similar_words", "traps"),
     "text.ngrams": ("ngram_score",),
     "audio.contours": ("Contours",),
     "analysis.words.script": ("check_script",),

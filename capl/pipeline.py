@@ -40,11 +40,10 @@ from capl.core.frames import RATE
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1, DEFAULT_TRANSCRIBER, Options, accent_code, public_name
 from capl.core.result import Assessment, SpeakerSummary
 from capl.models.folder import DEFAULT_FOLDER
-from capl.models.provenance import stale_note
+from capl.models.storage import stale_note
 from capl.packs.sites import SiteFinder
-from capl.recognizer.batching import BatchedRecognizer
+from capl.recognizer.batching import BatchedRecognizer, load_recognizer
 from capl.recognizer.devices import choose_device
-from capl.recognizer.load import load_recognizer
 from capl.text.dictionary import Dictionary
 from capl.text.words import ReferencePhones, read_words
 from capl.transcription.transcript import Transcriber, Transcription

@@ -9,10 +9,9 @@ from factories import make_reading
 import capl
 from capl import CaplError, PluginError
 from capl.core.options import Options
-from capl.packs.context import usual_forms
 from capl.packs.hooks import Plugins
-from capl.packs.sites import SiteFinder
-from capl.packs.traps import traps
+from capl.packs.rivals import traps
+from capl.packs.sites import SiteFinder, usual_forms
 from capl.pipeline import Pipeline
 from capl.text.accents import built_in_accents
 from capl.text.accents.british import outline

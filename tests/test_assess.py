@@ -12,9 +12,8 @@ from capl import CaplError
 from capl.audio.decoding import encode
 from capl.core.frames import RATE
 from capl.core.stored import parse_result
-from capl.packs.sites import SiteFinder
+from capl.packs.sites import SiteFinder, with_stress
 from capl.voices import load_voice
-from capl.voices.accents import with_stress
 from capl.voices.synthesis import natural_forms
 
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(autouse=True)
 def shared_recognizer(pipeline, monkeypatch):
-    monkeypatch.setattr("capl.recognizer.load.load_recognizer", lambda *_: pipeline.recognizer)
+    monkeypatch.setattr("capl.recognizer.batching.load_recognizer", lambda *_: pipeline.recognizer)
 
 
 @pytest.fixture

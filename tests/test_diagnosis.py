@@ -24,7 +24,7 @@ from capl.core.result import (
     WordResult,
 )
 from capl.models.folder import DEFAULT_FOLDER, LEVELS
-from capl.packs.context import usual_forms
+from capl.packs.sites import usual_forms
 from capl.report.wording import Wording
 from capl.text.words import read_words
 from capl.voices.accents import _COMMON, _OCCASIONAL, Accent

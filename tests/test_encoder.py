@@ -16,9 +16,7 @@ from capl.lab.train.encoder.languages import labelled_clips, nearest_english_pho
 from capl.lab.train.encoder.losses import forced, losses
 from capl.lab.train.work import Work
 from capl.models.folder import DEFAULT_FOLDER, RECOGNIZER
-from capl.recognizer.network import Network, under
-from capl.recognizer.spectra import spectral_inputs
-from capl.recognizer.weights import read_tensors
+from capl.recognizer.network import Network, read_tensors, spectral_inputs, under
 
 
 def test_known_phones_move_only_the_frames_where_they_differ():

@@ -32,7 +32,7 @@ def finished_term(tmp_path_factory, pipeline):
         archive.writestr("Zoë Qux_11_assignsubmission_file/empty.wav", "")
         archive.write(LEARNER, "Zoë Quxley_12_assignsubmission_file/reading.opus")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("capl.recognizer.load.load_recognizer", lambda *_: pipeline.recognizer)
+        patch.setattr("capl.recognizer.batching.load_recognizer", lambda *_: pipeline.recognizer)
         patch.chdir(folder)
         for text, command, code in (
             (LEARNER_TEXT.lower(), BATCH, 1),

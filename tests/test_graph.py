@@ -6,8 +6,7 @@ from capl import CaplError
 from capl.lab.experiment.data import Data
 from capl.lab.train.graph import Stage, run_stages
 from capl.lab.train.work import Work
-from capl.models.provenance import restamp, statuses
-from capl.models.storage import write_json
+from capl.models.storage import restamp, statuses, write_json
 
 
 def stage(name, after=(), value=0, setting=0, data=()):

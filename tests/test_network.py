@@ -13,8 +13,7 @@ from capl.analysis.words.script import count_sites
 from capl.audio.conditions import Conditions
 from capl.core.emissions import Emissions
 from capl.core.phones import LABEL_OF, LABELS
-from capl.packs.context import usual_forms
-from capl.packs.sites import SiteFinder, apply_variants
+from capl.packs.sites import SiteFinder, apply_variants, usual_forms
 from capl.text.vocabulary import everyday_words
 from capl.text.words import read_words
 

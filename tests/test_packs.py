@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 import capl
 from capl import CaplError, PluginError, Pronunciation, load_pack, parse_rule
 from capl.packs.check import check_pack
-from capl.packs.context import usual_forms
 from capl.packs.hooks import Plugins
-from capl.packs.sites import SiteFinder, apply_variants
+from capl.packs.sites import SiteFinder, apply_variants, usual_forms
 from capl.text.vocabulary import everyday_word
 from capl.text.words import read_words
 

@@ -16,15 +16,14 @@ from capl.audio.speech import find_speech
 from capl.core.frames import frame_count
 from capl.core.phones import PHONES, to_ipa
 from capl.models import hub
-from capl.models.folder import DEFAULT_FOLDER, GRAPH, MANIFEST, RECOGNIZER, SCORER, ModelFolder
-from capl.models.manifest import EncoderSettings
+from capl.models.folder import DEFAULT_FOLDER, GRAPH, MANIFEST, RECOGNIZER, SCORER, EncoderSettings, ModelFolder
 from capl.recognizer.batching import BatchedRecognizer
 from capl.recognizer.builtin import NetworkRecognizer, load_network, real_frames
 from capl.recognizer.devices import CPU
 from capl.recognizer.export import write_network
 from capl.recognizer.graph import EARLIER_GRAPH, GraphRecognizer
-from capl.recognizer.network import Network
-from capl.recognizer.weights import read_rounded, read_tensors
+from capl.recognizer.network import Network, read_tensors
+from capl.recognizer.weights import read_rounded
 
 pytestmark = pytest.mark.slow
 

@@ -4,10 +4,9 @@ import pytest
 from factories import deaf_pipeline, make_result
 
 from capl import CaplError
-from capl.packs.context import usual_forms
 from capl.packs.pack import ErrorType
 from capl.packs.rules import parse_rule
-from capl.packs.sites import SiteFinder
+from capl.packs.sites import SiteFinder, usual_forms
 from capl.text.names import NameRules
 from capl.text.words import read_words
 

@@ -25,7 +25,7 @@ from capl.lab.train.graph import run_stages
 from capl.lab.train.work import Work
 from capl.models.folder import CALIBRATION, DEFAULT_FOLDER, RECOGNIZER
 from capl.packs.rules import parse_rule
-from capl.recognizer.weights import read_tensors
+from capl.recognizer.network import read_tensors
 from capl.voices.accents import Accent
 
 

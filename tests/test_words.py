@@ -12,9 +12,9 @@ from factories import deaf_pipeline, make_reading, make_result
 
 import capl
 from capl.analysis.words.analysis import WordAnalysis, spoken_utterance
-from capl.analysis.words.fit import TREES, WordData, fit_model, fit_trees
 from capl.analysis.words.model import WordModel
 from capl.corpus.listeners import read_listeners
+from capl.lab.experiment.word_models import TREES, WordData, fit_model, fit_trees
 from capl.packs.extensions import Utterance, UtteranceWord, extract_features, text_utterance
 from capl.text.words import read_words
 from capl_features.paper import dtw_distance
@@ -142,8 +142,8 @@ def test_a_plugins_features_reach_the_trained_model(run, listeners, tmp_path):
 @pytest.mark.slow
 def test_bench_words(run, listeners, tmp_path, monkeypatch):
     assert "too few examples" in run("bench", "words", listeners).err
-    monkeypatch.setattr("capl.analysis.words.fit.MIN_WORDS", 2)
-    monkeypatch.setattr("capl.analysis.words.fit._FOREST", {"n_estimators": 5, "random_state": 0})
+    monkeypatch.setattr("capl.lab.experiment.word_models.MIN_WORDS", 2)
+    monkeypatch.setattr("capl.lab.experiment.word_models._FOREST", {"n_estimators": 5, "random_state": 0})
     assert run("bench", "words", listeners, "--folds", 2, "-o", tmp_path).code == 0
     figures = json.loads((tmp_path / "words.json").read_text())
     assert len(figures["cross_validation"]) == 2 * 5 * 4 and figures["not_read"] == 2

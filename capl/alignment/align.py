@@ -19,8 +19,7 @@ from capl.audio.conditions import Conditions
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions
 from capl.core.phones import BLANK, position_count
-from capl.packs.context import usual_forms
-from capl.packs.sites import Form, SiteFinder
+from capl.packs.sites import Form, SiteFinder, usual_forms
 from capl.text.words import Word
 
 SHORT_TEXT = 4  # words; fewer give too little evidence to tell another text from a heavy accent

@@ -15,10 +15,9 @@ from capl.alignment.affixes import with_affixes
 from capl.alignment.graph import ANY, EPSILON, WITHIN_WORD, Graph
 from capl.core.costs import Costs
 from capl.core.phones import BLANK, LABEL_OF, LABELS, phones_between, position_count, positions
-from capl.packs.context import forms_in_context
 from capl.packs.pack import OTHER
 from capl.packs.rules import Variant
-from capl.packs.sites import Form, SiteFinder
+from capl.packs.sites import Form, SiteFinder, forms_in_context
 from capl.text.words import Word
 
 NATIVE, UNNAMED = -1, -2  # in place of a site's index

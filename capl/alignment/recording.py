@@ -17,8 +17,7 @@ from capl.core.costs import Costs
 from capl.core.emissions import Emissions, Recognizer
 from capl.core.frames import FRAME
 from capl.core.result import Span
-from capl.packs.context import usual_forms
-from capl.packs.sites import SiteFinder
+from capl.packs.sites import SiteFinder, usual_forms
 
 _STRAY = 1  # so many words may be found anywhere
 

@@ -22,7 +22,7 @@ from capl.corpus.cells import is_workbook
 from capl.corpus.readers import Source, duplicate_id, read_by_plugin, stream_corpus
 from capl.corpus.recording import Recording
 from capl.corrections.log import CORRECTIONS_FILE
-from capl.packs.languages import NO_L1
+from capl.packs.pack import NO_L1
 
 _PLAIN_FIELDS = ("id", "text", "speaker", "start", "end", "l1", "role")
 

@@ -89,7 +89,7 @@ def asset(
 def status(model: opt.Model = None) -> None:
     """Say of each fitted file whether what it was fitted on has changed since. The exit code is 1 if so."""
     from capl.models.folder import DEFAULT_FOLDER, ModelFolder
-    from capl.models.provenance import statuses
+    from capl.models.storage import statuses
     from capl.packs.hooks import Plugins
 
     folder = ModelFolder.find(model).path
@@ -132,7 +132,7 @@ def splices(
     from capl.corpus.readers import read_corpus
     from capl.lab.train.encoder.natives import label_natives, spliced_phrases
     from capl.models.folder import ModelFolder
-    from capl.recognizer.load import load_recognizer
+    from capl.recognizer.batching import load_recognizer
 
     natives = label_natives(load_recognizer(ModelFolder.find(model), device), read_corpus(native))
     phrases = spliced_phrases([phrase for labelled in natives for phrase in labelled.phrases()])
@@ -318,10 +318,10 @@ def words(
     sheet: opt.Sheet = None,
 ) -> None:
     """Fit a word model to listeners' responses."""
-    from capl.analysis.words.fit import ALGORITHMS
     from capl.corpus.listeners import read_listeners
     from capl.lab.experiment.cached import CachedPipeline
     from capl.lab.experiment.word_data import needs_audio, train_words, word_data
+    from capl.lab.experiment.word_models import ALGORITHMS
     from capl.pipeline import Pipeline
 
     if algorithm not in ALGORITHMS:

@@ -17,11 +17,10 @@ from capl.corpus.layouts.manifests import table_recording
 from capl.corpus.recording import Recording
 from capl.corpus.tables import Row, column_name, read_table
 from capl.corpus.transcribed import Transcribed
-from capl.packs.context import forms_in_context, usual_forms
 from capl.packs.pack import OTHER, STRESS
 from capl.packs.rivals import similar_words
 from capl.packs.rules import Variant
-from capl.packs.sites import Form, SiteFinder, apply_variants, error_variants
+from capl.packs.sites import Form, SiteFinder, apply_variants, error_variants, forms_in_context, usual_forms
 from capl.text.dictionary import Dictionary
 from capl.text.ngrams import ngram_score
 from capl.text.tokens import split_words

@@ -20,7 +20,7 @@ from capl.core.students import KEY_COLUMN, Person
 from capl.corpus.tables import column_name, read_table
 from capl.corrections.apply import Corrector
 from capl.packs.hooks import Plugins
-from capl.packs.languages import neutral_pack
+from capl.packs.pack import neutral_pack
 from capl.report.course import week_names
 
 Columns = dict[str, str]  # the user's own cells, by their headers

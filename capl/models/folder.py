@@ -1,17 +1,27 @@
-"""Finds a recognizer by name or folder, with the models that were fitted for it."""
+"""Finds a recognizer by name or folder, with the models that were fitted for it.
+
+Its manifest has everything that its weights depend on. A folder of 0.1.0 has none, and gets the one that it implies.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self, TypeVar
+from typing import Literal, Protocol, Self, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from capl.audio.judged import RecordingLimits
+from capl.core.costs import Costs
 from capl.core.errors import CaplError
 from capl.core.files import digest, digest_if_readable, file_digest, write_atomically
+from capl.core.frames import HOP, RATE, WINDOW
+from capl.core.phones import LABELS
 from capl.models.hub import snapshot, weight_files
-from capl.models.manifest import CANONICAL_HEAD, FRONT_END, HEAD, Manifest, checkpoint_manifest, head_manifest
-from capl.models.storage import read_json, read_weights
+from capl.models.storage import read_json, read_weights, write_json
+
+# Until 0.2.0, these stood in place of recognizer.safetensors.
+FRONT_END, HEAD, CANONICAL_HEAD = "front-end.safetensors", "head.safetensors", "lenient-head.safetensors"
 
 DEFAULT_FOLDER = Path(__file__).parent / "default"
 
@@ -27,6 +37,52 @@ SCRIPT = "script.safetensors"
 
 _RECOGNIZER_FILES = (RECOGNIZER, FRONT_END, HEAD, CANONICAL_HEAD)
 _OLD_POINTER = "checkpoint.json"  # named the checkpoint before manifests did
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    checkpoint: str = "facebook/wav2vec2-base-960h"
+    revision: str = "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
+    front_end: Literal["distilled", "convolutions"] = "distilled"
+    layers: tuple[int, ...] = (3, 6)  # those that the head reads
+
+
+@dataclass(frozen=True)
+class HeadSettings:
+    blocks: int = 4
+    hears_room: bool = True
+
+
+@dataclass(frozen=True)
+class Manifest:
+    encoder: EncoderSettings | None = None  # with `head`, for a recognizer of 0.1.0 or 0.2.0
+    head: HeadSettings | None = None
+    checkpoint: str | None = None  # a CTC phoneme checkpoint, by name or folder, in place of capl's own network
+    labels: tuple[str, ...] = LABELS
+    frames: tuple[int, int, int] = (RATE, HOP, WINDOW)
+    costs: Costs = Costs()
+    scorer_inputs: int = 2  # unused now, but part of the identity of earlier recognizers
+    recognizer: str | None = None  # a fixed identity, for a folder whose files were stamped before manifests
+
+    def settings(self) -> dict:
+        """What the later models are fitted on. The place of a checkpoint is not part of it."""
+        settings = asdict(replace(self, checkpoint=None))
+        if not self.costs.blank:
+            del settings["costs"]["blank"]  # so that earlier recognizers keep their identity
+        return settings
+
+    def save(self, path: Path) -> None:
+        write_json(path, "manifest", asdict(self))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            manifest = TypeAdapter(cls).validate_python(read_json(path, "manifest"))
+        except ValidationError as error:
+            raise CaplError(f"{path} is a damaged manifest: {error.errors()[0]['msg']}") from error
+        if (manifest.labels, manifest.frames) != (cls.labels, cls.frames):
+            raise CaplError(f"{path} is for other phones or frames than this capl's; train the recognizer again")
+        return manifest
 
 
 class _HasRecognizer(Protocol):
@@ -128,13 +184,17 @@ class ModelFolder:
         return digest(self.recognizer, *map(file_digest, self.fitted_files()))
 
 
+_IMPLIED = Manifest(costs=Costs(1.0, 3.5, 5.0, 6.0, 6.5, 4.8, 1.5, 2.0, 2.0, 14.0), scorer_inputs=1)
+
+
 def _manifest(path: Path, name: str) -> Manifest:
     if (path / MANIFEST).is_file():
         return Manifest.load(path / MANIFEST)
     if (path / HEAD).is_file() and (recognizer := read_weights(path / HEAD, "head")[1].get("recognizer")):
-        return head_manifest(recognizer)
+        encoder = EncoderSettings(front_end="convolutions", layers=(3, 6, 8))
+        return replace(_IMPLIED, encoder=encoder, head=HeadSettings(blocks=4, hears_room=False), recognizer=recognizer)
     if any((path / file).is_file() for file in _RECOGNIZER_FILES):
         raise CaplError(f"{path} has lost its {MANIFEST}; copy the whole model folder")
     if (path / _OLD_POINTER).is_file():
-        return checkpoint_manifest(read_json(path / _OLD_POINTER, "checkpoint")["source"])
-    return checkpoint_manifest(name) if (path / SCORER).is_file() else Manifest(checkpoint=name)
+        return replace(_IMPLIED, checkpoint=read_json(path / _OLD_POINTER, "checkpoint")["source"])
+    return replace(_IMPLIED, checkpoint=name) if (path / SCORER).is_file() else Manifest(checkpoint=name)

@@ -1,16 +1,19 @@
-"""Versioned files of fitted models: safetensors with a JSON description, or plain JSON."""
+"""Versioned files of fitted models: safetensors with a JSON description, or plain JSON.
+
+Each records which files it was fitted on, and so whether it is stale.
+"""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from capl.core.errors import CaplError
-from capl.core.files import read_text, write_atomically
+from capl.core.files import digest_if_readable, file_digest, read_text, write_atomically
 
 # The version that this release writes, for each kind of file. Earlier versions are read too.
 VERSIONS = {
@@ -88,10 +91,47 @@ def read_description(path: Path) -> dict[str, Any] | None:
     return description if isinstance(description, dict) and str(description.get("format")).startswith("capl-") else None
 
 
-def amend_description(path: Path, fields: Mapping[str, Any]) -> None:
-    description = (read_description(path) or {}) | dict(fields)
+class Status(NamedTuple):
+    file: Path
+    is_recorded: bool  # files of 0.2.0 and before name only their recognizer
+    changed: tuple[str, ...]  # the files that it was fitted on, and that are now different or gone
+
+
+def stamp(file: Path, sources: Iterable[Path]) -> None:
+    description = read_description(file) or {}
+    description[FITTED_ON] = {source.name: file_digest(source) for source in sorted(sources)}
     kind = description["format"].removeprefix("capl-")
-    if path.suffix == ".json":
-        write_json(path, kind, description)
+    if file.suffix == ".json":
+        write_json(file, kind, description)
     else:
-        write_weights(path, kind, read_weights(path, kind)[0], description)
+        write_weights(file, kind, read_weights(file, kind)[0], description)
+
+
+def restamp(folder: Path) -> None:
+    """Declares every file fit for the folder as it now is, as after an adaptation that keeps its scales."""
+    sources = {own.file: (read_description(own.file) or {})[FITTED_ON] for own in statuses(folder) if own.is_recorded}
+    # A stamp changes its file, so each comes after the files that it rests on, which have fewer sources.
+    for file in sorted(sources, key=lambda file: len(sources[file])):
+        if sources[file]:
+            stamp(file, [folder / name for name in sources[file]])
+
+
+def statuses(folder: Path, others: Iterable[Path] = ()) -> list[Status]:
+    """Of capl's files in a model folder, and of `others` that were fitted on it, such as a pack's level model."""
+    files = sorted(file for file in folder.iterdir() if file.suffix in (".json", ".safetensors"))
+    described = {file: description for file in (*files, *others) if (description := read_description(file))}
+    wanted = {name for description in described.values() for name in description.get(FITTED_ON, ())}
+    digests = {file.name: digest_if_readable(file) for file in folder.iterdir() if file.name in wanted}
+    found = []
+    for file, description in described.items():
+        changed = tuple(name for name, own in description.get(FITTED_ON, {}).items() if digests.get(name) != own)
+        found.append(Status(file, FITTED_ON in description, changed))
+    return found
+
+
+def stale_note(folder: Path) -> str | None:
+    if not (stale := [status for status in statuses(folder) if status.changed]):
+        return None
+    files = ", ".join(status.file.name for status in stale)
+    changed = ", ".join(sorted({name for status in stale for name in status.changed}))
+    return f"The model is stale: {changed} changed after the fit of {files}. Run: capl train status"

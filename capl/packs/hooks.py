@@ -3,6 +3,7 @@
 import importlib.util
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,9 +20,8 @@ from capl.core.errors import CaplError, PluginError, did_you_mean
 from capl.core.files import digest, file_digest
 from capl.core.options import DEFAULT_ACCENT, accent_code
 from capl.packs.extensions import Analyser, CorpusLayout, FeatureExtractor, OutputFormat
-from capl.packs.languages import NO_L1, language_code, neutral_pack
-from capl.packs.native import check_native_rules
-from capl.packs.pack import ErrorType, Pack, load_pack
+from capl.packs.pack import NO_L1, ErrorType, Pack, load_pack, neutral_pack
+from capl.packs.sites import check_native_rules
 from capl.text.accents import Accent, built_in_accents, load_accent
 from capl.text.user_files import read_toml
 
@@ -32,6 +32,7 @@ BUILT_IN_FORMATS = ("text", "json", "html", "textgrid")
 
 _BUILT_IN = "built in"
 _NAME = re.compile(r"[a-z][a-z0-9_-]*")  # fit for an option's value, a column and a folder
+_OTHER_THAN = {"non", "not", "no", "other", "except", "sign", "以外"}
 _SUFFIX = re.compile(r"(\.\w+)+")
 
 
@@ -99,8 +100,22 @@ class Plugins:
         raise CaplError(f"unknown L1 {name!r}; {advice}. Use 'none' for a language with no pack", "unknown_l1")
 
     def pack_for(self, language: str) -> str:
-        """The code of the pack for a language as a class list names it."""
-        return language_code(language, self.packs)
+        """The code of the pack for a language as a class list names it: by code, name or alias. Otherwise NO_L1.
+
+        A region does not matter, as in "es-MX" and "Spanish (Mexico)". Of two languages, the first counts.
+        "Non-Spanish" names none.
+        """
+        codes = {_plain(name): code for code, pack in self.packs.items() for name in (*pack.aliases, pack.name)}
+        codes |= {_plain(code): code for code in self.packs}
+        whole = _plain(language)
+        words = re.findall(r"[^\s,;/()&+_‐–-]+", whole)
+        # "Chinese (Cantonese)" is not Mandarin, so only a word that can be a region is dropped after an alias.
+        is_region = len(words) > 1 and all(len(word) == 2 or word in ("hans", "hant", "419") for word in words[1:])
+        first = re.split(r"[,;/(&+]| and ", whole)[0].replace("-", " ").split()
+        names = {_plain(pack.name) for pack in self.packs.values()}
+        named = [word for word in (words if " ".join(first) in codes else first) if word in names]
+        candidates = [whole] if _OTHER_THAN.intersection(words) else [whole, *(words[:1] if is_region else named)]
+        return next((codes[name] for name in candidates if name in codes), NO_L1)
 
     def accent(self, name: str) -> Accent:
         if (code := accent_code(name)) not in self.accents:
@@ -183,6 +198,10 @@ class Plugins:
             raise CaplError(f"{origin}: the {kind} {item.name!r} is already defined by {earlier}")
         known[item.name] = item
         self.origins[f"{kind} {item.name}"] = origin
+
+
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @contextmanager

@@ -1,21 +1,23 @@
-"""Error types, the L1 packs that hold them, and the TOML form of a pack."""
+"""Error types, the L1 packs that hold them, and the keys of a pack's TOML file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import Field
 
 from capl.core.errors import CaplError, PluginError
 from capl.core.phones import PHONES
 from capl.packs.rules import Rule, Variant, parse_rule
-from capl.packs.schema import PackTable
 from capl.text.accents import Accent
 from capl.text.names import NameRules
 from capl.text.pronunciation import Pronunciation
-from capl.text.user_files import check_name, located, read_toml
+from capl.text.user_files import Table, Texts, check_name, located, read_toml
 
+NO_L1 = "none"  # the code of the pack for all languages that have none of their own
 OTHER = "other"  # a wrong sound that no pattern names
 STRESS = "stress"  # stress on the wrong syllable
 
@@ -32,6 +34,10 @@ _GENERAL_WORDING = {
         "advice": "Listen to each marked word, compare the marked sound with your own, and say the word again slowly.",
     },
 }
+
+PACK_FORMAT = 4  # each only adds to the one before: 2 "spelled", "names"; 3 "aliases", "accents"; 4 "rate", "cost"
+
+Filled = Annotated[str, Field(min_length=1)]
 
 
 @contextmanager
@@ -133,6 +139,41 @@ class Pack:
         return next(own, {"title": error_type, "advice": ""})
 
 
+class Translation(Table):
+    title: str = ""
+    advice: str = ""
+
+
+class AccentWording(Translation):
+    translations: dict[str, Translation] = {}
+
+
+class ErrorTable(Table):
+    id: Filled
+    title: Filled
+    advice: str = ""
+    rules: Texts = ()
+    examples: Texts = ()
+    source: str = ""
+    translations: dict[str, Translation] = {}
+    accents: dict[str, AccentWording] = {}
+    level_shape: Annotated[tuple[float, ...], Field(strict=False)] = ()
+    rate: float | None = None
+    cost: float | None = None
+
+
+class PackTable(Table):
+    format: int = PACK_FORMAT
+    l1: Filled
+    name: str | None = None
+    aliases: Texts = ()
+    error: Annotated[list[ErrorTable], Field(min_length=1)]
+    passage: str | None = None
+    levels: str | None = None
+    interface: dict[str, dict[str, str]] = {}
+    names: dict[str, Any] | None = None
+
+
 def load_pack(path: str | Path, finders: Mapping[str, Finder] | None = None) -> Pack:
     """Read a TOML pack. A Python plugin passes `finders` for the ids whose errors no rule can express."""
     stored = read_toml(path := Path(path))
@@ -161,3 +202,8 @@ def _pack(table: PackTable, folder: Path, finders: Mapping[str, Finder]) -> Pack
         names=names,
         aliases=table.aliases,
     )
+
+
+@cache
+def neutral_pack() -> Pack:
+    return load_pack(Path(__file__).with_name("neutral.toml"))

@@ -7,10 +7,9 @@ from functools import cache, lru_cache
 from itertools import chain, zip_longest
 
 from capl.core.phones import VOWELS
-from capl.packs.native import native_variants
 from capl.packs.pack import ErrorType
 from capl.packs.rules import Rule, Variant
-from capl.packs.sites import Site, SiteFinder, apply_variants
+from capl.packs.sites import Site, SiteFinder, apply_variants, native_variants
 from capl.packs.sound_change import SoundChange, with_change
 from capl.text.accents import Accent, us_accent
 from capl.text.dictionary import Dictionary

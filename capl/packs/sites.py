@@ -1,18 +1,23 @@
-"""Finds where natives may vary a word, and where a pack's errors can apply to it."""
+"""A word's forms between its neighbours: what an accent's natives may say for it, and where a pack's errors apply."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from capl.packs.native import gradient_variants, native_variants
+from capl.core.errors import CaplError
+from capl.core.phones import VOWELS
 from capl.packs.pack import ErrorType
-from capl.packs.rules import Rule, Rules, Variant
+from capl.packs.rules import Rule, Rules, Variant, parse_rule
 from capl.packs.terms import Phones
 from capl.text.accents import Accent, us_accent
 from capl.text.pronunciation import Pronunciation, Segment
+from capl.text.user_files import located
+from capl.text.words import Word
 
 _Change = tuple[int, Variant]  # after the index of the error that makes it
 _Entries = tuple[tuple[Pronunciation, tuple[Variant, ...]], ...]  # a word's pronunciations with their native variants
+
+_FARTHEST_NEIGHBOUR = 12  # words, across a note that is likely to stay unread
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,43 @@ def apply_variants(phones: Sequence[str], variants: Iterable[Variant]) -> tuple[
     for start, end, said in sorted(variants, reverse=True):
         changed[start:end] = said
     return tuple(changed)
+
+
+def with_stress(word: Pronunciation, variants: Iterable[Variant], stress: int = 0) -> tuple[str, ...]:
+    """The changed word with stress digits. A new vowel keeps the stress of the one it replaces, or takes `stress`."""
+
+    def marked(variant: Variant) -> Variant:
+        digit = next(filter(None, word.stress[variant.start : variant.end]), stress)
+        return variant._replace(phones=tuple(f"{p}{digit}" if p in VOWELS else p for p in variant.phones))
+
+    return apply_variants(word.symbols, map(marked, variants))
+
+
+@lru_cache(maxsize=32)
+def _parsed(texts: tuple[str, ...]) -> Rules:
+    return Rules(map(parse_rule, texts))
+
+
+def check_native_rules(accent: Accent) -> None:
+    with located(accent.files[0] if accent.files else f"accent {accent.code!r}"):
+        _parsed(accent.native_rules)
+        if any(rule.reads_neighbours for rule in _parsed(accent.gradient_rules).rules):
+            raise CaplError("a gradient rule cannot look past its word")
+
+
+@lru_cache(maxsize=20_000)
+def _native_changes(word: Pronunciation, accent: Accent) -> list[tuple[Rule, Variant]]:
+    return _parsed(accent.native_rules).changes(word)
+
+
+def native_variants(
+    word: Pronunciation, before: Segment | None, after: Segment | None, accent: Accent | None = None
+) -> tuple[Variant, ...]:
+    """`before` and `after` are the neighbouring words' nearest phones. No variant leaves nothing of the word."""
+    changes = _native_changes(word, accent or us_accent())
+    by_rule = (change for rule, change in changes if rule.fits_between(before, after))
+    variants = dict.fromkeys([*by_rule, *map(Variant._make, word.casual)])
+    return tuple(variant for variant in variants if variant != (0, len(word.phones), ()))
 
 
 class _NativeSayings:
@@ -130,4 +172,36 @@ class SiteFinder:
             Site(self.errors[error].type, start, end, tuple(outcomes), self.errors[error].rate)
             for (error, start, end), outcomes in places.items()
         )
-        return Form(word, native, sites, gradient_variants(word, self.accent))
+        gradient = tuple(change for _, change in _parsed(self.accent.gradient_rules).changes(word))
+        return Form(word, native, sites, gradient)
+
+
+def forms_in_context(words: Sequence[Word], index: int, reading: int, finder: SiteFinder) -> list[tuple[Form, ...]]:
+    """The forms of each spoken word in one reading, given the usual phones of the words around it."""
+    own = words[index].readings[reading]
+    before = [_phone_before(words, index), *(spoken[0].segments[-1] for spoken in own[:-1])]
+    after = [*(spoken[0].segments[0] for spoken in own[1:]), _phone_after(words, index)]
+    return [finder.forms(*arguments) for arguments in zip(own, before, after, strict=True)]
+
+
+def usual_forms(words: Sequence[Word], finder: SiteFinder) -> list[list[Form]]:
+    """For each written word, the forms of its most likely reading. A word in another script has none."""
+    return [
+        [] if word.foreign else [forms[0] for forms in forms_in_context(words, index, 0, finder)]
+        for index, word in enumerate(words)
+    ]
+
+
+def _phone_before(words: Sequence[Word], index: int) -> Segment | None:
+    neighbour = _nearest(words[index], reversed(words[max(0, index - _FARTHEST_NEIGHBOUR) : index]))
+    return neighbour.usual[-1].segments[-1] if neighbour else None
+
+
+def _phone_after(words: Sequence[Word], index: int) -> Segment | None:
+    neighbour = _nearest(words[index], words[index + 1 : index + 1 + _FARTHEST_NEIGHBOUR])
+    return neighbour.usual[0].segments[0] if neighbour else None
+
+
+def _nearest(word: Word, others: Iterable[Word]) -> Word | None:
+    """The first that is read whenever `word` is."""
+    return next((other for other in others if not other.foreign and (word.optional or not other.optional)), None)

@@ -11,11 +11,10 @@ from typing import Self
 
 from capl.core.errors import CaplError, did_you_mean
 from capl.models.storage import read_json, write_json
-from capl.packs.context import forms_in_context
 from capl.packs.pack import STRESS, Pack
 from capl.packs.pairs import minimal_pairs, practice_lines, practice_words
 from capl.packs.rules import Variant
-from capl.packs.sites import Form, Site, SiteFinder, apply_variants
+from capl.packs.sites import Form, Site, SiteFinder, apply_variants, forms_in_context
 from capl.packs.sound_change import SoundChange, with_change
 from capl.pipeline import Pipeline
 from capl.practice.exercises import Exercise, Target

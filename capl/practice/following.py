@@ -12,7 +12,7 @@ from capl.alignment.roles import in_role
 from capl.audio.decoding import resample
 from capl.core.frames import FRAME, HOP, RATE, Seconds
 from capl.core.phones import LABEL_OF
-from capl.packs.context import usual_forms
+from capl.packs.sites import usual_forms
 from capl.pipeline import Pipeline
 from capl.text.words import ReferencePhones, Word, read_words
 

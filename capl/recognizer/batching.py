@@ -1,13 +1,18 @@
-"""Runs a recognizer over recordings of any length: overlapping windows, batched by length."""
+"""Loads a model folder's recognizer, and runs it on recordings of any length: overlapping windows, batched by length.
+
+Only a GPU, a checkpoint or a folder from before 0.3.0 needs torch.
+"""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from capl.core.emissions import Emissions, Recognizer
-from capl.core.errors import CaplError, SetupError
+from capl.core.errors import CaplError, SetupError, require_extra
 from capl.core.frames import HOP, RATE, frame_count
+from capl.models.folder import ModelFolder
 from capl.recognizer.devices import CPU, Device, build_on_device, first_sentence
 
 GPU_BATCH_SECONDS = 600
@@ -84,3 +89,23 @@ class BatchedRecognizer:
                 message = f"the recognizer failed on {self.device} ({first_sentence(error) or type(error).__name__})"
                 raise CaplError(message, "unexpected") from error
         return [done[index] for index in range(len(windows))]
+
+
+def load_recognizer(folder: ModelFolder, device_name: str) -> BatchedRecognizer:
+    return BatchedRecognizer.on_device(device_name, partial(_build, folder), takes_batches=not folder.checkpoint)
+
+
+def _build(folder: ModelFolder, device: Device) -> Recognizer:
+    if folder.checkpoint:
+        require_extra("transformers", "free", "a Hugging Face checkpoint")
+        from capl.recognizer.checkpoint import CheckpointRecognizer
+
+        return CheckpointRecognizer(folder.checkpoint, folder.source, device)
+    if device == CPU and not folder.manifest.encoder:
+        from capl.recognizer.graph import GraphRecognizer
+
+        return GraphRecognizer(folder)
+    require_extra("torch", "gpu", "a model folder of release 0.1.0 or 0.2.0")
+    from capl.recognizer.builtin import NetworkRecognizer
+
+    return NetworkRecognizer(folder, device)

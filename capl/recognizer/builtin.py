@@ -10,9 +10,7 @@ from capl.core.frames import frame_count
 from capl.models.folder import JUDGE, RECOGNIZER, ModelFolder
 from capl.recognizer.devices import Device
 from capl.recognizer.earlier import Inputs, migrated_network
-from capl.recognizer.network import Network
-from capl.recognizer.spectra import spectral_inputs
-from capl.recognizer.weights import read_tensors
+from capl.recognizer.network import Network, read_tensors, spectral_inputs
 
 _PAD_FRAMES = 8  # convolution kernels are compiled for each shape, so shapes are kept few
 

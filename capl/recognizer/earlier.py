@@ -8,12 +8,9 @@ from safetensors import safe_open
 from torch import Tensor
 from torch.nn import functional as F
 
-from capl.models.folder import ModelFolder
+from capl.models.folder import CANONICAL_HEAD, FRONT_END, HEAD, EncoderSettings, ModelFolder
 from capl.models.hub import fetched
-from capl.models.manifest import CANONICAL_HEAD, FRONT_END, HEAD, EncoderSettings
-from capl.recognizer.network import Network
-from capl.recognizer.spectra import spectral_inputs
-from capl.recognizer.weights import read_tensors
+from capl.recognizer.network import Network, read_tensors, spectral_inputs
 
 Inputs = Callable[[Sequence[np.ndarray], Tensor], Tensor]
 

@@ -21,8 +21,7 @@ from capl.core.files import write_atomically
 from capl.core.frames import WINDOW
 from capl.models.folder import GRAPH, JUDGE, RECOGNIZER
 from capl.models.storage import write_weights
-from capl.recognizer.network import Dense, Network, Outputs
-from capl.recognizer.spectra import window_inputs
+from capl.recognizer.network import Dense, Network, Outputs, window_inputs
 from capl.recognizer.weights import read_rounded, rounded
 
 _ROW_LIMIT, _ZERO_POINT = 127, 128

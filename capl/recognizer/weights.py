@@ -8,14 +8,10 @@ import json
 import mmap
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capl.models.storage import read_weights
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Arrays = dict[str, np.ndarray]
 
@@ -39,17 +35,6 @@ def _views(pages: mmap.mmap) -> Arrays:
         name: data[slice(*own["data_offsets"])].view(_TYPES[own["dtype"]]).reshape(own["shape"])
         for name, own in header.items()
     }
-
-
-def read_tensors(path: Path, kind: str = "recognizer") -> dict[str, "Tensor"]:
-    """As a `Network` takes them."""
-    import torch
-
-    arrays = {name: own.astype(np.float32) for name, own in read_weights(path, kind)[0].items()}
-    for layer in [name.removesuffix(".integers") for name in arrays if name.endswith(".integers")]:
-        integers, steps, balance = (arrays.pop(f"{layer}.{part}") for part in ("integers", "steps", "balance"))
-        arrays[f"{layer}.weight"] = np.ascontiguousarray((integers * steps * balance[:, None]).T)
-    return {name: torch.from_numpy(own) for name, own in arrays.items()}
 
 
 def rounded(arrays: Mapping[str, np.ndarray]) -> Arrays:

@@ -1,6 +1,6 @@
 """Invents accents for synthetic speech. They cover many first languages, so that no pack needs training."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from capl.core.phones import CONSONANTS, VOWELS
 from capl.packs.rules import Rule, Variant, parse_rule
-from capl.packs.sites import apply_variants
+from capl.packs.sites import with_stress
 from capl.text.pronunciation import Pronunciation
 
 
@@ -48,16 +48,6 @@ _STRENGTHS = (0.0, 0.3, 0.6, 0.6, 1.0, 1.0)
 _KATAKANA_SHARE = 0.1
 _STRAY_RATE = 0.03
 _MOVED_STRESS_RATE = 0.15
-
-
-def with_stress(word: Pronunciation, variants: Iterable[Variant], stress: int = 0) -> tuple[str, ...]:
-    """The changed word with stress digits. A new vowel keeps the stress of the one it replaces, or takes `stress`."""
-
-    def marked(variant: Variant) -> Variant:
-        digit = next(filter(None, word.stress[variant.start : variant.end]), stress)
-        return variant._replace(phones=tuple(f"{p}{digit}" if p in VOWELS else p for p in variant.phones))
-
-    return apply_variants(word.symbols, map(marked, variants))
 
 
 def move_stress(word: Pronunciation, vowel: int) -> Pronunciation:

@@ -20,9 +20,9 @@ from capl.core.phones import (
     positions,
 )
 from capl.packs.pack import OTHER
+from capl.packs.rivals import rivals
 from capl.packs.rules import Variant
 from capl.packs.sites import Form
-from capl.packs.traps import rivals
 from capl.text.pronunciation import Pronunciation
 
 KINDS = ("consonant", "vowel", "weak vowel", "deletion", "insertion", "final insertion")

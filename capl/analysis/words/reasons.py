@@ -7,8 +7,8 @@ from capl.analysis.stored_words import pronunciation_of
 from capl.core.result import Reason, SiteResult, WordResult
 from capl.packs.extensions import Utterance, UtteranceWord
 from capl.packs.pack import STRESS
+from capl.packs.rivals import rivals, traps
 from capl.packs.sites import Form
-from capl.packs.traps import rivals, traps
 from capl.text.ngrams import ngram_score
 from capl.text.vocabulary import EVERYDAY, everyday_word, known_words
 from capl.text.word_classes import is_function_word

@@ -12,11 +12,10 @@ from capl.core.errors import CaplError
 from capl.core.options import DEFAULT_ACCENT, DEFAULT_L1
 from capl.core.result import Reason, Syllable
 from capl.models.folder import DEFAULT_FOLDER, SCRIPT
-from capl.packs.context import usual_forms
 from capl.packs.extensions import extract_features, text_utterance
 from capl.packs.hooks import Plugins
 from capl.packs.pack import Pack
-from capl.packs.sites import Form, SiteFinder
+from capl.packs.sites import Form, SiteFinder, usual_forms
 from capl.text.dictionary import Dictionary
 from capl.text.notation import ipa, syllables
 from capl.text.words import Word, read_words

@@ -20,9 +20,8 @@ from capl.lab.bench.transcribed import (
     detection_figures,
     without_precision,
 )
-from capl.packs.context import forms_in_context
 from capl.packs.pack import OTHER, STRESS
-from capl.packs.sites import Form
+from capl.packs.sites import Form, forms_in_context
 from capl.pipeline import Pipeline
 from capl.text.words import read_words
 

@@ -30,7 +30,7 @@ from capl.lab.bench.stability import marked_share, spread, stability
 from capl.lab.bench.tables import Table
 from capl.lab.bench.transcribed import summary
 from capl.lab.experiment.data import Data
-from capl.packs.languages import NO_L1
+from capl.packs.pack import NO_L1
 
 Figures = Iterator[tuple[str, float, float]]  # a name, its value, and the best value that there could be
 

@@ -27,7 +27,7 @@ from capl.lab.bench.metrics import mean
 from capl.lab.bench.running import Bench
 from capl.packs.pack import STRESS
 from capl.packs.pairs import minimal_pairs, practice_words
-from capl.packs.sites import Form, Site, SiteFinder
+from capl.packs.sites import Form, Site, SiteFinder, with_stress
 from capl.pipeline import Pipeline
 from capl.text.cmudict import cmudict
 from capl.text.dictionary import Dictionary
@@ -35,7 +35,7 @@ from capl.text.pronunciation import Pronunciation
 from capl.text.tokens import split_words
 from capl.text.words import Word, read_words
 from capl.voices import load_voice
-from capl.voices.accents import Accent, with_stress
+from capl.voices.accents import Accent
 from capl.voices.model_voice import ModelVoice
 from capl.voices.synthesis import SpokenPhrase, has_full_vowels, move_stress, natural_forms, weak_vowels, write_speech
 

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from capl.analysis.words.analysis import WordAnalysis
-from capl.analysis.words.fit import TREES, WordData, fit_model, fit_trees
 from capl.analysis.words.model import RATHER_UNINTELLIGIBLE, VERY_UNINTELLIGIBLE, WordModel
 from capl.core.errors import CaplError
 from capl.core.progress import track
@@ -16,6 +15,7 @@ from capl.lab.bench.metrics import auc, pearson, rates_of
 from capl.lab.bench.tables import Report, Table
 from capl.lab.experiment.cached import CachedPipeline
 from capl.lab.experiment.word_data import word_data
+from capl.lab.experiment.word_models import TREES, WordData, fit_model, fit_trees
 from capl.models.folder import DEFAULT_FOLDER, SCRIPT
 
 FEATURE_SETS = {

@@ -14,10 +14,9 @@ from capl.core.errors import CaplError, did_you_mean
 from capl.core.phones import VOWELS
 from capl.core.result import Assessment
 from capl.corpus.transcribed import Transcribed, read_transcribed
-from capl.packs.languages import NO_L1
-from capl.packs.native import native_variants
-from capl.packs.pack import OTHER, STRESS
+from capl.packs.pack import NO_L1, OTHER, STRESS
 from capl.packs.rules import Variant
+from capl.packs.sites import native_variants
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import read_words

@@ -8,10 +8,8 @@ from dataclasses import dataclass, replace
 from capl.core.errors import CaplError
 from capl.core.phones import CLASSES, VOWELS
 from capl.lab.drafting.sample import NOTHING, Case, Change, ChangeCounts, Sample
-from capl.packs.languages import NO_L1, neutral_pack
-from capl.packs.pack import ErrorType
+from capl.packs.pack import NO_L1, PACK_FORMAT, ErrorType, neutral_pack
 from capl.packs.rules import Rule
-from capl.packs.schema import PACK_FORMAT
 from capl.packs.terms import partners
 
 _MIN_CASES = 3

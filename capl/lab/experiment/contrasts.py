@@ -12,9 +12,8 @@ import numpy as np
 from capl.core.errors import CaplError
 from capl.core.phones import CLASSES, CONSONANTS, VOWELS
 from capl.corpus.recording import Recording
-from capl.packs.context import forms_in_context
 from capl.packs.rules import Variant
-from capl.packs.sites import SiteFinder, apply_variants
+from capl.packs.sites import SiteFinder, apply_variants, forms_in_context
 from capl.text.dictionary import Dictionary
 from capl.text.vocabulary import neighbours
 from capl.text.words import read_words

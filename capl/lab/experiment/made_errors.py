@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from capl.corpus.transcribed import TranscribedWord
-from capl.packs.context import forms_in_context
-from capl.packs.sites import Site, SiteFinder
+from capl.packs.sites import Site, SiteFinder, forms_in_context
 from capl.text.words import Word
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from capl.lab.experiment.cached import CachedPipeline
-from capl.packs.languages import NO_L1
+from capl.packs.pack import NO_L1
 from capl.pipeline import Pipeline
 
 

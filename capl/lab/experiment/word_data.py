@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from capl.analysis.words.analysis import spoken_utterance
-from capl.analysis.words.fit import WordData, fit_model
 from capl.analysis.words.model import LOGISTIC, WordModel, extractors_of
 from capl.core.result import Features
 from capl.corpus.listeners import Heard
 from capl.corpus.recording import Recording
 from capl.lab.experiment.cached import CachedPipeline, assess_or_none
 from capl.lab.experiment.parallel import in_processes
-from capl.packs.context import usual_forms
+from capl.lab.experiment.word_models import WordData, fit_model
 from capl.packs.extensions import extract_features, text_utterance
+from capl.packs.sites import usual_forms
 from capl.pipeline import Pipeline
 from capl.text.words import read_words
 

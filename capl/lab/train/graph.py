@@ -14,8 +14,7 @@ from capl.core.files import digest, file_digest
 from capl.core.progress import say
 from capl.lab.train.work import Work
 from capl.models.folder import GRAPH
-from capl.models.provenance import stamp
-from capl.models.storage import read_json, write_json
+from capl.models.storage import read_json, stamp, write_json
 
 
 @dataclass(frozen=True)

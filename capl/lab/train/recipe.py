@@ -22,7 +22,7 @@ from capl.lab.train.words import listeners
 from capl.lab.train.words import stage as words
 from capl.lab.train.work import Work
 from capl.models.folder import DEFAULT_FOLDER, ModelFolder
-from capl.models.provenance import restamp
+from capl.models.storage import restamp
 
 SPEECH = (voices.STAGE, synthetic.STAGE, delivery.DRILLS)
 TEACHING = (teacher.STAGE, natives.STAGE)

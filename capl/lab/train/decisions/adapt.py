@@ -21,7 +21,7 @@ from capl.lab.train.decisions.fit import Spreads, fit_sounds
 from capl.lab.train.decisions.labelled import Labelled, Source, from_transcription
 from capl.lab.train.decisions.limits import Outcomes, tune_mark
 from capl.models.folder import CALIBRATION, ModelFolder
-from capl.models.provenance import restamp
+from capl.models.storage import restamp
 from capl.pipeline import Pipeline
 
 _FOLDS = 4

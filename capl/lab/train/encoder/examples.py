@@ -29,7 +29,7 @@ from capl.lab.train.encoder.natives import Labelled, labelled_natives, spliced_v
 from capl.lab.train.speech.synthetic import PARTS
 from capl.lab.train.work import Work
 from capl.recognizer.builtin import real_frames
-from capl.recognizer.spectra import window_inputs
+from capl.recognizer.network import window_inputs
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import read_words

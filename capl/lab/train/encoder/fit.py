@@ -23,14 +23,12 @@ from capl.lab.train.encoder.losses import Whitening, in_low_precision, losses
 from capl.lab.train.encoder.teacher import teacher_folder
 from capl.lab.train.graph import Stage
 from capl.lab.train.work import Work
-from capl.models.folder import GRAPH, MANIFEST, RECOGNIZER
-from capl.models.manifest import Manifest
+from capl.models.folder import GRAPH, MANIFEST, RECOGNIZER, Manifest
 from capl.recognizer.builtin import load_network
 from capl.recognizer.devices import choose_device
 from capl.recognizer.earlier import stock_block
 from capl.recognizer.export import write_network
-from capl.recognizer.network import Network, UpperLayers, under
-from capl.recognizer.spectra import spectral_inputs
+from capl.recognizer.network import Network, UpperLayers, spectral_inputs, under
 
 CHECKPOINT, REVISION = "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
 BLOCKS = range(3, 9)  # of its 12, counted from 0. The last three spell, and narrower ones mishear

@@ -32,7 +32,7 @@ from capl.lab.train.records import read_records, write_records
 from capl.lab.train.work import Work
 from capl.packs.rules import Variant
 from capl.packs.sites import SiteFinder
-from capl.recognizer.load import load_recognizer
+from capl.recognizer.batching import load_recognizer
 from capl.text.dictionary import Dictionary
 from capl.text.pronunciation import Pronunciation
 from capl.text.words import read_words

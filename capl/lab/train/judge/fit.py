@@ -24,8 +24,7 @@ from capl.lab.train.work import Work
 from capl.models.folder import JUDGE, ModelFolder
 from capl.recognizer.builtin import load_network, real_frames
 from capl.recognizer.export import write_judge
-from capl.recognizer.network import Judge, Network
-from capl.recognizer.spectra import spectral_inputs
+from capl.recognizer.network import Judge, Network, spectral_inputs
 
 Speakers = Sequence[str | None]
 

@@ -27,14 +27,13 @@ from capl.lab.train.work import Work
 from capl.models.hub import snapshot
 from capl.packs.hooks import Plugins
 from capl.packs.rules import Variant
-from capl.packs.sites import SiteFinder
+from capl.packs.sites import SiteFinder, with_stress
 from capl.recognizer.devices import CPU
 from capl.text.cmudict import cmudict
 from capl.text.dictionary import Dictionary
 from capl.text.vocabulary import everyday_word, everyday_words
 from capl.transcription.whisper import PROMPT, fastest_dtype
 from capl.voices import load_voice
-from capl.voices.accents import with_stress
 
 ITEMS, HEARD = "items.json", "heard"  # in the listeners' folder: what they listen to, and a file for each window
 

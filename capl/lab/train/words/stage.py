@@ -1,7 +1,7 @@
 """Fits word models: the shipped ones to the machine listeners, and a user's to their own table."""
 
-from capl.analysis.words.fit import WordData
 from capl.lab.experiment.word_data import train_words, word_data
+from capl.lab.experiment.word_models import WordData
 from capl.lab.train.graph import Stage
 from capl.lab.train.words.listeners import labelled
 from capl.lab.train.work import Work

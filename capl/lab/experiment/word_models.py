@@ -1,4 +1,4 @@
-"""Fits the tree models of Pongkittiphan et al., and a logistic one. An assessment never imports this."""
+"""Fits the tree models of Pongkittiphan et al., and a logistic one."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
