@@ -72,5 +72,5 @@ __version__ = "0.4.0"
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"capl.{module}"), name)
+            return globals().setdefault(name, getattr(import_module(f"capl.{module}"), name))
     raise AttributeError(f"module 'capl' has no attribute {name!r}")
