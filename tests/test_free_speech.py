@@ -116,6 +116,15 @@ def test_another_language_is_refused_and_a_strong_accent_is_not():
     assert refused.value.code == "other_language"
 
 
+@pytest.mark.parametrize(
+    ("words", "english"), [("kyowa totemo atsuikara mizuo nomimashita", 0.1), ("no me gusta", 1e-3)]
+)
+def test_another_language_is_refused_though_it_is_spelled_as_it_sounds(words, english):
+    with pytest.raises(CaplError) as refused:
+        spoken(words, {}, draft(words, english))
+    assert refused.value.code == "other_language"
+
+
 def test_guessed_commas_neither_excuse_nor_blame_a_pause(dictionary):
     text = "I saw the, dog and I bought apples oranges and milk."
     words = read_words(text, dictionary)

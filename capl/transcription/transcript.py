@@ -27,9 +27,9 @@ _FILLER = re.compile(r"(?i)u+[hm]+|e+r+m*|e+h+|a+h+|h*m{2,}|hm")
 _DOUBLED_IN_GRAMMAR = ("that", "had", "very", "no")
 
 _PASSED_OVER = 14  # phones in a row; fewer are a filler or a false start
-# Policy: the least share of the words that must be sure. Whisper takes some strong accents for their first language,
-# so its verdict on the language only raises the share.
-_LEAST_SURE, _LEAST_SURE_IF_FOREIGN = 0.3, 0.55
+# Policies
+_LEAST_SURE = 0.3  # of the words must be sure, and English: Whisper may spell another language just as it sounds
+_LEAST_ENGLISH = 0.005  # Whisper takes a strong accent for its first language, yet leaves English a chance in a hundred
 
 _NO_WORDS = "no English words could be made out in the recording; speak a little longer, near the microphone"
 _OTHER_LANGUAGE = "the recording does not sound like English"
@@ -97,11 +97,11 @@ class Transcription:
     def __call__(self, prepared: Prepared, emissions: Emissions) -> AlignedReading:
         aligned, english = self.draft(prepared, emissions)
         confidence = self.model.confidences(aligned.measures())
-        sure = sum(own >= SURE for own in confidence.values()) / len(confidence)
         is_foreign, reading = english < SURE, aligned.reading
+        sure = np.mean([own >= SURE and not reading.words[at].guessed for at, own in confidence.items()])
         # Whisper translates another language, and is sure of words that are nothing like the sounds.
         is_unlike = reading.alignment.match.is_below(self.least_match) and (is_foreign or not is_short(reading.words))
-        if is_unlike or sure < (_LEAST_SURE_IF_FOREIGN if is_foreign else _LEAST_SURE):
+        if is_unlike or sure < _LEAST_SURE or english < _LEAST_ENGLISH:
             raise CaplError(_OTHER_LANGUAGE, "other_language") if is_foreign else CaplError(_NO_WORDS, "no_speech")
         return replace(reading, confidence=confidence)
 
