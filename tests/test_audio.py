@@ -42,9 +42,9 @@ def saved(samples, container, codec, rate, layout, video=False, title=None, gap=
             file.metadata["title"] = title
         picture = file.add_stream("mpeg4", rate=1, width=32, height=32) if video else None
         stream = file.add_stream(codec, rate=rate, layout=layout)
-        stream.bit_rate = 96_000
+        stream.codec_context.bit_rate = 96_000
         channels = np.tile(
-            resample_poly(samples, rate, RATE) / np.abs(samples).max() * 0.9, (len(stream.layout.channels), 1)
+            resample_poly(samples, rate, RATE) / np.abs(samples).max() * 0.9, (len(stream.codec_context.layout.channels), 1)
         )
         frame = av.AudioFrame.from_ndarray(channels.astype(np.float32), format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0
@@ -153,7 +153,11 @@ def test_what_follows_the_sound_is_ignored(kind, tail, native):
 
 def test_a_damaged_frame_is_skipped(native):
     data = bytearray(saved(native, *MP3))
-    data[-6000:-5600] = bytes(range(200)) * 2
+    # The damage takes a header, and ends where a frame does. Else FFmpeg may find false headers in the rest of that
+    # frame, and how long it follows them depends on the encoder's version.
+    with av.open(io.BytesIO(data)) as file:
+        end = next(packet.pos for packet in file.demux() if packet.pos > len(data) - 5600)
+    data[end - 400 : end] = bytes(range(200)) * 2
     assert_whole(data, native)
 
 

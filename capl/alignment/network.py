@@ -171,7 +171,8 @@ def build_network(
 ) -> Network:
     """`surcharge` is added to the cost of each phone of a skipped word."""
     builder = _Builder(costs)
-    boundary, skipping = builder.node(), None
+    boundary = builder.node()
+    skipping: int | None = None
     for index, word in enumerate(words):
         if word.foreign:
             continue

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import av
+import av.filter
 import numpy as np
 from scipy import signal
 from scipy.ndimage import uniform_filter1d

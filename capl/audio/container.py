@@ -63,7 +63,7 @@ class SoundTrack:
             self._container.seek(int((self.origin + start) * av.time_base))
         ends, sound, decode = self._ends, self.stream.index, self.stream.codec_context.decode
         for packet in self._container.demux():  # fifty times for each second of sound, so little is done here
-            track, start_time, size = packet.stream.index, packet.pts, packet.size
+            track, start_time, size = packet.stream_index, packet.pts, packet.size
             if size:
                 self._ends_in_short_packet = packet.is_corrupt
             if start_time is not None and track < len(ends):
@@ -116,7 +116,7 @@ class SoundTrack:
                 stream = container.streams.audio[self._number]
                 of_track = float((stream.duration or 0) * (stream.time_base or 0))
                 of_file = (container.duration or 0) / av.time_base
-                stated_bytes = of_track * (stream.bit_rate or 0) / 8
+                stated_bytes = of_track * (stream.codec_context.bit_rate or 0) / 8
         except (av.FFmpegError, OSError, ValueError, IndexError):
             return 0, 0
         # A recorder that cannot go back to its header leaves about the largest size there.
@@ -127,7 +127,8 @@ class SoundTrack:
         """A length that FFmpeg guessed needs just the bytes that are there, and so does a file with damaged frames."""
         seconds = float((self.stream.duration or 0) * (self.stream.time_base or 0))
         bytes_present = self._file.seek(0, io.SEEK_END) - self._first_byte
-        seconds_present = 8 * bytes_present / self.stream.bit_rate if self.stream.bit_rate else 0
+        bit_rate = self.stream.codec_context.bit_rate
+        seconds_present = 8 * bytes_present / bit_rate if bit_rate else 0
         return max(seconds_present, reached) < seconds - _SLACK
 
     def _ends_inside_ogg_page(self) -> bool:

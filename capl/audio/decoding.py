@@ -58,7 +58,7 @@ def decode(
                 raise _cut_short(name)
             raise CaplError(f"{name} has no sound track that can be decoded", "audio_undecodable")
         track = SoundTrack(container, file, _with_speech(file, name, numbers) if numbers[1:] else numbers[0])
-        _check_rate(track.stream.rate, name)
+        _check_rate(track.stream.codec_context.rate, name)
         if end is None and (container.duration or 0) / av.time_base > start + max_seconds:
             _check_length(max(track.stated_lengths()) - start, max_seconds, name)
         try:
@@ -95,7 +95,7 @@ def encode(samples: np.ndarray, container_format: str, codec: str, bit_rate: int
         stream = container.add_stream(codec, rate=RATE, layout="mono")
         assert isinstance(stream, av.AudioStream)
         if bit_rate:
-            stream.bit_rate = bit_rate
+            stream.codec_context.bit_rate = bit_rate
         container.mux([*stream.encode(audio_frame(0.9 * samples / np.abs(samples).max(), RATE)), *stream.encode(None)])
     return buffer.getvalue()
 
