@@ -44,7 +44,8 @@ def saved(samples, container, codec, rate, layout, video=False, title=None, gap=
         stream = file.add_stream(codec, rate=rate, layout=layout)
         stream.codec_context.bit_rate = 96_000
         channels = np.tile(
-            resample_poly(samples, rate, RATE) / np.abs(samples).max() * 0.9, (len(stream.codec_context.layout.channels), 1)
+            resample_poly(samples, rate, RATE) / np.abs(samples).max() * 0.9,
+            (len(stream.codec_context.layout.channels), 1),
         )
         frame = av.AudioFrame.from_ndarray(channels.astype(np.float32), format="fltp", layout=layout)
         frame.sample_rate, frame.pts = rate, 0

@@ -10,7 +10,9 @@ from conftest import LEARNER, LEARNER_TEXT, NATIVE, NATIVE_TEXT, errors_of
 from capl import CaplError
 from capl.analysis.takes import counted_results
 from capl.audio.augment import add_noise, change_tempo, gate, looped, mix, shift_voice
+from capl.audio.decoding import load_audio
 from capl.core.frames import RATE
+from capl.lab.bench.recordings import with_bang, with_music
 
 
 def statuses(result):
@@ -32,6 +34,47 @@ def test_a_reader_whose_level_moves_loses_nothing(decibels, real, pipeline):
     samples, text = real("8455-210777-0006")
     result = pipeline(np.r_[samples[: 2 * RATE], samples[2 * RATE :] * 10 ** (decibels / 20)], text)
     assert result.completeness == 1 and result.score == pytest.approx(pipeline(samples, text).score, abs=5)
+
+
+def hearings(pipeline, samples, text):
+    """The result, and the seconds of sound that the recognizer was given each time."""
+    seconds = []
+
+    def recognizer(clips):
+        seconds.extend(len(own) / RATE for own in clips)
+        return pipeline.recognizer(clips)
+
+    prepared = pipeline.prepare(samples, text)
+    return pipeline.finish(prepared, recognizer([prepared.speech.samples])[0], recognizer=recognizer), seconds
+
+
+@pytest.mark.parametrize("text", [NATIVE_TEXT, f"{NATIVE_TEXT} Then he left."])
+def test_a_clean_recording_is_heard_once_even_if_it_lacks_words(text, native, pipeline):
+    assert len(hearings(pipeline, native, text)[1]) == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bang_does_not_drown_the_reading(seed, native, native_result, pipeline):
+    result = pipeline(with_bang(native, np.random.default_rng(seed)), NATIVE_TEXT)
+    assert result.completeness == 1 and result.score == pytest.approx(native_result.score, abs=5)
+
+
+def test_music_before_the_reading_is_left_out(native, native_result, pipeline):
+    result, seconds = hearings(pipeline, with_music(native, np.random.default_rng(0)), NATIVE_TEXT)
+    assert seconds[-1] < len(native) / RATE + 1 and result.score == pytest.approx(native_result.score, abs=5)
+    assert result.words[-1].start == pytest.approx(native_result.words[-1].start + 5, abs=0.1)
+
+
+@pytest.mark.parametrize(("decibels", "word"), [(-35, 7), (-40, 4)])
+def test_words_too_faint_for_the_first_hearing_are_graded(decibels, word, native, native_result, pipeline):
+    is_after = np.arange(len(native)) > RATE * native_result.words[word].start
+    assert pipeline(native * np.float32(10 ** (decibels / 20)) ** is_after, NATIVE_TEXT).completeness == 1
+
+
+def test_a_faint_voice_that_says_something_else_supplies_no_missing_words(native, pipeline):
+    samples = np.r_[in_turn(native), 0.01 * in_turn(load_audio(LEARNER))]
+    result = pipeline(samples, f"{NATIVE_TEXT} Six big ducks swim by.")
+    assert statuses(result)[-5:] == ["skipped"] * 5 and not result.extra
 
 
 def test_the_words_before_a_headset_wakes_are_unheard(real, pipeline):

@@ -16,7 +16,7 @@ import av
 import numpy as np
 
 from capl.audio.container import SoundTrack, open_container, starts_as_recording
-from capl.audio.speech import syllabic_frames
+from capl.audio.speech import is_syllabic
 from capl.core.errors import CaplError
 from capl.core.frames import RATE, Seconds
 
@@ -127,7 +127,7 @@ def _with_speech(file: BinaryIO, name: str, numbers: list[int]) -> int:
     for number in numbers[:_MOST_TRACKS]:
         with _opened(file, name) as container, suppress(av.FFmpegError):
             amounts.append(0)
-            amounts[-1] = syllabic_frames(_read(SoundTrack(container, file, number), 0, None, _TRACK_SAMPLE)[0])
+            amounts[-1] = is_syllabic(_read(SoundTrack(container, file, number), 0, None, _TRACK_SAMPLE)[0]).sum()
     file.seek(position)  # where the caller's container left it
     return next(number for number, own in zip(numbers, amounts, strict=False) if 2 * own >= max(amounts))
 

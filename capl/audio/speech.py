@@ -1,7 +1,8 @@
 """Shortens a recording's pauses and evens out its level, so that neither changes a result.
 
-The encoder normalises over time: a long silence or a louder stretch would change what it hears in the rest. Only what
-is hardly above the noise is cut here. Which of the rest is speech is for the recognizer's judge to say.
+The encoder normalises over time: a long silence or a louder stretch would change what it hears in the rest. What is
+hardly above the noise, or 35 dB under the rest, is cut before the first hearing. The judge then says which of the rest
+is speech, and `capl.alignment.recording` brings back faint speech and takes out other sound.
 """
 
 from bisect import bisect_left, bisect_right
@@ -21,7 +22,7 @@ _MARGIN = 250  # steps of silence kept on each side of speech
 _WINDOW = 20
 _SYLLABLE, _DIP = 25, 15.0  # frames, and dB
 _PHRASE = 51  # frames of speech, which nearly always hold a stressed vowel
-_UNEVEN = 12.0  # dB between such vowels; the recognizer takes less in its stride
+_UNEVEN = 12.0  # dB between such vowels, or from them to a bang; the recognizer takes less in its stride
 
 
 @dataclass(frozen=True)
@@ -101,23 +102,48 @@ def _silence_level(snr: float) -> float:
     return float(np.clip(7 - snr, -35, -15))
 
 
-def syllabic_frames(samples: np.ndarray) -> int:
-    """How many loud frames have a deep dip on each side, as vowels do. Silence, noise and most music have few."""
-    levels = 10 * np.log10(np.nan_to_num(np.r_[_power(samples, HOP), 0]) + 1e-8)
-    return int(np.count_nonzero(ndimage.white_tophat(levels, _SYLLABLE) > _DIP))
+def _levels(samples: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.nan_to_num(np.r_[_power(samples, HOP), 0]) + 1e-8)
+
+
+def is_syllabic(samples: np.ndarray) -> np.ndarray:
+    """[frames]: those with a deep dip on each side, as vowels have at any level. Noise and most music have few."""
+    return ndimage.white_tophat(_levels(samples), _SYLLABLE) > _DIP
+
+
+def _vowel_levels(levels: np.ndarray, frames: int) -> np.ndarray:
+    """A closing fills the dips between vowels, and leaves a step where it is."""
+    return ndimage.median_filter(ndimage.grey_closing(levels, frames), frames)
+
+
+def _lowered(recording: np.ndarray, times: np.ndarray, decibels: np.ndarray) -> np.ndarray:
+    gains = 10 ** (np.interp(np.arange(0, len(recording), _STEP) / RATE, times, -decibels) / 20)
+    return recording * gains.astype(np.float32).repeat(_STEP)[: len(recording)]
 
 
 def evened(recording: np.ndarray, speech: Speech, silent: np.ndarray) -> np.ndarray | None:
     """The recording at one level, if the reader turned away or a gain moved. `silent` is the judge's, for `speech`."""
     if (~silent).sum() < _PHRASE:
         return None
-    # A closing fills the dips between vowels, and leaves a step where it is.
-    levels = ndimage.median_filter(ndimage.grey_closing(speech.loudness(len(silent))[~silent], _PHRASE), _PHRASE)
+    levels = _vowel_levels(speech.loudness(len(silent))[~silent], _PHRASE)
     if np.ptp(levels) < _UNEVEN:
         return None
-    times = np.arange(0, len(recording), _STEP) / RATE
-    gains = 10 ** (np.interp(times, speech.frame_times(len(silent))[~silent], levels.min() - levels) / 20)
-    return recording * gains.astype(np.float32).repeat(_STEP)[: len(recording)]
+    return _lowered(recording, speech.frame_times(len(silent))[~silent], levels - levels.min())
+
+
+def with_faint_raised(recording: np.ndarray, speech: Speech, silent: np.ndarray) -> np.ndarray | None:
+    """The same for all that might be speech, even if it was cut as a pause, or lay beside a bang."""
+    samples = (recording - recording.mean()) / recording.std()
+    levels, is_speech = _levels(samples), is_syllabic(samples)
+    is_speech[(speech.frame_times(len(silent))[~silent] / FRAME).astype(int).clip(0, len(levels) - 1)] = True
+    if not (frames := min(_PHRASE, int(is_speech.sum()) // 3)):
+        return None
+    times = (np.arange(len(levels)) + 0.5) * FRAME
+    vowels = np.interp(times, times[is_speech], _vowel_levels(levels[is_speech], frames))
+    if max(np.ptp(vowels), (levels - vowels).max()) < _UNEVEN:
+        return None
+    bangs = ndimage.maximum_filter1d(levels, 3) - _UNEVEN / 2
+    return _lowered(samples, times, np.maximum(vowels, bangs) - vowels.min())
 
 
 def find_speech(recording: np.ndarray) -> Speech:

@@ -69,9 +69,25 @@ def _talker(subject: Subject, _: Assessment) -> Assessment | None:
     return subject.assess(augment.mix(subject.samples, talker, 10))
 
 
-def _drop(subject: Subject, plain: Assessment) -> Assessment | None:
+def _drop(subject: Subject, plain: Assessment, decibels: float = 15) -> Assessment | None:
     is_after = np.arange(len(subject.samples)) > _at(subject.one_of(_timed(plain)[1:] or plain.words), 0)
-    return subject.assess(subject.samples * np.float32(10 ** (-15 / 20)) ** is_after)
+    return subject.assess(subject.samples * np.float32(10 ** (-decibels / 20)) ** is_after)
+
+
+def with_bang(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A knock on the microphone, before or after, that starts 35 dB above the speech."""
+    bang = 60 * samples.std() * rng.normal(size=round(0.3 * RATE))
+    bang *= np.exp(-np.linspace(0, 2, len(bang)))
+    return np.concatenate((bang, samples)[:: rng.choice([1, -1])], dtype=np.float32)
+
+
+def with_music(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Five seconds of chords come first, 6 dB above the speech."""
+    times, overtones = np.arange(RATE // 2) / RATE, np.array([1, 2, 3])
+    pitches = 220 * 2 ** (rng.integers(12, size=(10, 3, 1, 1)) / 12)  # [chords, notes, times, overtones]
+    notes = np.sin(2 * np.pi * pitches * times[:, None] * overtones) @ (1 / overtones)
+    music = (notes.sum(axis=1) * np.exp(-3 * times)).ravel()
+    return np.concatenate([2 * samples.std() / music.std() * music, samples], dtype=np.float32)
 
 
 def _late_start(subject: Subject, plain: Assessment) -> Assessment | None:
@@ -134,6 +150,9 @@ _DAMAGE: dict[str, Damage] = {
     "talker": _talker,
     "again": _started_again,
     "drop": _drop,
+    "deep-drop": partial(_drop, decibels=30),
+    "bang": lambda own, _: own.assess(with_bang(own.samples, own.rng)),
+    "music": lambda own, _: own.assess(with_music(own.samples, own.rng)),
     "late-start": _late_start,
     "cut": _cut,
     "dropout": _dropout,
