@@ -1,11 +1,14 @@
 """Repeated readings, dialogues and damaged recordings, from the phones that we pretend were said."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from factories import blank_embedding, deaf_pipeline
 
 from capl import CaplError
 from capl.alignment.roles import roles_of
+from capl.analysis.takes import counted_words
 from capl.audio.speech import find_speech
 from capl.core.emissions import Emissions
 from capl.core.frames import FRAME, HOP, RATE, frame_count
@@ -19,7 +22,7 @@ DOOR, LOOR = "P L IY Z K L OW Z DH AH D AO R", "P R IY Z K L OW Z DH AH D AO R"
 BOTH = "Turn on the light. Please close the door."
 
 
-def assess(text, *stretches, role=None, edges=(".", "."), talker=0.0):
+def assess(text, *stretches, role=None, edges=(".", "."), talker=0.0, sureness=16):
     """Each symbol is a phone, "." for the room's own quiet, or "_" for digital silence."""
     symbols = " ".join([edges[0], f" {PAUSE} ".join(stretches), edges[1]]).split()
     levels = np.repeat([{".": (0, 1), "_": (0, 0)}.get(symbol, (1, 1)) for symbol in symbols], SLOT * HOP, axis=0).T
@@ -32,7 +35,7 @@ def assess(text, *stretches, role=None, edges=(".", "."), talker=0.0):
     for slot, symbol in enumerate(symbols):
         if symbol in LABEL_OF:
             labels[np.searchsorted(times, (SLOT * slot + 1.5) * FRAME)] = LABEL_OF[symbol]
-    log_probs = np.where(labels[:, None] == np.arange(len(LABELS)), 0, -16).astype(np.float32)
+    log_probs = np.where(labels[:, None] == np.arange(len(LABELS)), 0, -sureness).astype(np.float32)
     embedding, room = blank_embedding(len(labels)), np.tile([0, 0, talker], (len(labels), 1))
     return deaf_pipeline().finish(prepared, Emissions(log_probs, log_probs, embedding, room))
 
@@ -131,6 +134,12 @@ def test_a_word_that_the_recording_lost_is_unheard(said, edges, lost):
     assert all(word.score is None for word in result.words if word.status == "unheard")
 
 
+@pytest.mark.parametrize(("sureness", "lost"), [(5, []), (16, ["light"])])
+def test_silence_alone_takes_a_word_only_if_it_is_clearly_changed(sureness, lost):
+    result = assess("Turn on the light.", "T ER N AA N DH AH L AY M", edges=(".", ""), sureness=sureness)
+    assert having(result, "unheard") == lost
+
+
 def test_a_consonant_that_the_speaker_dropped_is_still_marked():
     assert blamed(assess("Please close the book.", "P L IY Z K L OW Z DH AH B UH")) == ["book"]
 
@@ -151,6 +160,41 @@ def test_a_word_with_an_error_away_from_the_cut_is_graded():
 @pytest.mark.parametrize(("before", "status"), [("_ _ _ _ _ _ .", "unheard"), (". . . . . . .", "skipped")])
 def test_a_microphone_that_wakes_between_two_words_excuses_those_before(before, status):
     assert having(assess(BOTH, DOOR, edges=(before, ".")), status) == ["Turn", "on", "the", "light"]
+
+
+def test_what_is_left_of_a_word_as_the_microphone_wakes_does_not_pass_for_the_first_one():
+    result = assess("Thin people went out to play.", "IH N AW T T UW P L EY", edges=("_ " * 8 + ".", "."))
+    assert having(result, "unheard") == ["Thin", "people", "went"] and not having(result, "skipped")
+
+
+def test_a_fresh_start_after_the_whole_text_is_set_aside():
+    result = assess("Please close the door.", "P R IY Z K L OW Z DH AH D AO R", "P L IY Z K L OW Z")
+    assert (blamed(result), len(result.ungraded)) == (["Please"], 1)
+
+
+def test_the_second_part_of_a_sentence_is_a_reading_of_it():
+    result = assess("Nobody remembered to turn on the light.", "T AA N AO N Z AH R AY T OW")
+    assert having(result, "read") == ["turn", "on", "the", "light"]
+
+
+def test_two_long_words_are_more_than_a_beginning():
+    text = "Beautiful butterflies sat on a log by me."
+    assert having(assess(text, "B Y UW T AH F AH L B AH T ER F L AY Z"), "read") == ["Beautiful", "butterflies"]
+
+
+def parts(*statuses):
+    """Results of BOTH, with each word's status by its first letter."""
+    whole, names = assess(BOTH, LIGHT, DOOR), {"r": "read", "s": "skipped", "u": "unheard"}
+    words = [[replace(word, status=names[at]) for word, at in zip(whole.words, own, strict=True)] for own in statuses]
+    return [replace(whole, id=str(number), speaker="Aki", words=tuple(own)) for number, own in enumerate(words)]
+
+
+def test_a_word_that_one_part_lost_to_the_cut_is_not_skipped_by_the_other():
+    assert counted_words(parts("rrrsssss", "uuuurrrr")) == {0: {0, 1, 2}, 1: {3, 4, 5, 6, 7}}
+
+
+def test_a_short_part_is_no_false_start_of_one_that_skips_its_words():
+    assert counted_words(parts("ssrrssss", "rrssrrrr"))[0] == {2, 3}
 
 
 def test_a_later_reading_that_stops_early_does_not_replace_a_complete_one():
@@ -175,6 +219,10 @@ def test_frames_that_are_left_keep_their_times():
 def test_a_word_alone_that_is_trimmed_tightly_is_graded_unless_its_end_is_gone():
     assert blamed(assess("book", "B UW K", edges=("", ""))) == ["book"]
     assert refusal("book", "B UH", edges=(".", "")) == "audio_truncated"
+
+
+def test_another_word_that_is_trimmed_tightly_is_not_called_cut_off():
+    assert assess("elephant", "G OW", edges=("", "")).score < 40
 
 
 def test_a_second_voice_is_refused():

@@ -3,6 +3,7 @@
 The network's best path cannot tell, since it finds a few words of any text in any recording.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ _KEPT, _ACCENTED, _ANY = 0.72, 0.15, 0.13  # a phone is heard as itself, as the 
 _TEMPERATURE, _BLANK_SHARE = 1.5, 0.5  # the recognizer is too sure, and passes over a faint phone
 SLIP = 1.0  # the cost of a phone that is added or dropped
 _JUMP = 14.0  # of any length of speech that is not in the text, or of text that is passed over
-_EARLY_END = 3.0
+_EARLY_END = 2.0
 _SURE_END = 10.0  # by which an earlier end must beat the text's own; less would lose a last word after a skip
 _SENTENCE_PHONES, _PASSAGE_SHARE = 40, 0.55  # the wrong passages of training speakers all stay under that share
 
@@ -47,10 +48,16 @@ class HeardPhones(NamedTuple):
 
 def match_text(words: Sequence[Form], log_probs: np.ndarray) -> TextMatch:
     labels, gains = written_labels(words), match_gains(words, heard_phones(log_probs))
-    reached = _reach(by_end := _best_matches(gains, labels))
+    late_start = max(_EARLY_END, math.log1p(len(labels)) - 1)  # the more places to start, the likelier a chance match
+    reached = _reach(by_end := _best_matches(gains, labels, late_start))
     begun = reached - _reach(_best_matches(gains[::-1], labels[:reached][::-1]))
     log_odds = max(float(by_end[-1]), float(by_end.max()) - _EARLY_END)
     return TextMatch(log_odds, len(gains), len(labels), reached, begun)
+
+
+def stops_short(gains: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether these phones are more like an opening of the text than like its ending."""
+    return bool(_best_matches(gains, labels).max() > _best_matches(gains[::-1], labels[::-1]).max())
 
 
 def _reach(by_length: np.ndarray) -> int:
@@ -90,9 +97,9 @@ def _accent(words: Sequence[Form]) -> np.ndarray:
     return swaps / swaps.sum(axis=1, keepdims=True).clip(min=1)
 
 
-def _best_matches(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _best_matches(gains: np.ndarray, labels: np.ndarray, late_start: float = _JUMP) -> np.ndarray:
     """The best score of all that was heard against each opening of the text. `gains` is [heard phones, labels]."""
-    best = -np.minimum(SLIP * np.arange(len(labels) + 1), _JUMP)
+    best = -np.minimum(SLIP * np.arange(len(labels) + 1), late_start)
     _match(np.ascontiguousarray(gains), np.ascontiguousarray(labels), best, np.full(len(best), -np.inf))
     return best
 

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capl.alignment.edit_distance import SLIP, heard_phones, match_gains, written_labels
+from capl.alignment.edit_distance import SLIP, heard_phones, match_gains, stops_short, written_labels
 from capl.alignment.graph import kernel
 from capl.packs.sites import Form
 from capl.text.words import Word
 
 _CLAUSE_MARK = re.compile(r"[,;:—–]")
 _CLAUSE_WORDS = 3  # a shorter stretch said again is a stumble, unless it is a whole sentence
+_FRESH_START = 7  # phones; fewer are a stumble too
 _PAUSE = 14  # frames from one peak to the next
 
 # In the edit distance's units, where a phone that matches gains about 2.
@@ -80,9 +81,8 @@ def find_asides(
         return []
     words, gaps = list(itertools.chain(*forms)), np.r_[_PAUSE, heard.frames[1:, 0] - heard.frames[:-1, 1], _PAUSE]
     edge_costs = _NO_PAUSE * (1 - gaps / _PAUSE).clip(min=0)
-    tries = _best_takes(
-        match_gains(words, heard), written_labels(words), np.cumsum([0, *sizes]), np.array(is_own), edge_costs
-    )
+    gains = match_gains(words, heard)
+    tries = _best_takes(gains, written_labels(words), np.cumsum([0, *sizes]), np.array(is_own), edge_costs)
     # A cut lies halfway between two phones' peaks.
     cuts = np.r_[0, (heard.frames[:-1, 1] + heard.frames[1:, 0]) // 2, len(log_probs)].tolist()
 
@@ -92,6 +92,11 @@ def find_asides(
     takes = [take for take in tries if take.gain >= _LEAST_GAIN * (take.end - take.first)]
     whole = _whole([take for take in takes if is_own[take.clause]], sizes, heard.frames)
     unwanted = {*_superseded(whole, tries, sizes, is_alike), *(take for take in takes if not is_own[take.clause])}
+    if whole and (given_up := takes[-1]) != whole[-1] and given_up.clause <= whole[-1].clause == len(forms) - 1:
+        # A fresh start after the whole text would lend its sounds to a word that was said badly.
+        own = gains[given_up.first : given_up.end]
+        if len(own) >= _FRESH_START and stops_short(own, written_labels(forms[given_up.clause])):
+            unwanted.add(given_up)
     asides = []
     for is_unwanted, group in itertools.groupby(tries, unwanted.__contains__):
         if is_unwanted and (run := list(group)):

@@ -22,7 +22,7 @@ _MAX_DEGRADATION = 0.8  # beyond it, about half of the errors that a quiet room 
 _SUSPECT = 0.6  # of any limit: where the text is not found either, so much of a fault is the likelier cause
 _LEAST_VOWEL = 0.2  # the probability that the reader says one, in the likeliest frame
 _SPARE_WORDS, _WORDS_A_SECOND = 300, 8
-_BARELY_BEGUN = 1 / 3  # of the text
+_BARELY_BEGUN = 1 / 3  # of the text's words, and of its phones
 _LEAST_MATCH = 0.45  # about 2 in 100 wrong sentences reach it
 _LEAST_STRICT_MATCH = 0.25  # for a recognizer with no canonical head, which hears less of an accented text
 _MOST_LOST = 0.2  # of a gated reading's words, or half that of its time; the rest would be no fair sample of it
@@ -81,15 +81,17 @@ def check_reading(reading: AlignedReading, limits: RecordingLimits, least_match:
 
 
 def _check_text(reading: AlignedReading, least_match: float) -> None:
-    unheard = reading.alignment.unheard
-    if unheard and not reading.parts:
+    match, unheard = reading.alignment.match, reading.alignment.unheard
+    is_unlike = _is_unlike_its_text(reading, least_match)
+    if unheard and not reading.parts and not is_unlike:
         raise CaplError("the recording cuts off the words; leave a moment of quiet before and after", "audio_truncated")
     to_read = [index for index, word in enumerate(reading.words) if not word.optional] or list(reading.parts)
     read = [index for index in to_read if index in reading.parts]
-    is_barely_begun = len(read) < min(SHORT_TEXT, _BARELY_BEGUN * len(to_read))
+    share = max(len(read) / max(1, len(to_read)), min(match.heard, match.reached) / max(1, match.written))
+    is_barely_begun = len(read) < SHORT_TEXT and share < _BARELY_BEGUN
     # A long text has a few words to match any short recording, but seldom its very first ones.
     starts_well = to_read[0] in {*read, *unheard} if to_read else False
-    if not read or _is_unlike_its_text(reading, least_match) or (is_barely_begun and not starts_well):
+    if not read or is_unlike or (is_barely_begun and not starts_well):
         raise CaplError("the recording is not a reading of this text; check that the two belong together", "other_text")
     if is_barely_begun:
         message = f"the reading stops after {len(read)} of the text's {len(to_read)} words; read on to the end"

@@ -27,6 +27,7 @@ class _Take(NamedTuple):
     text: Words  # all of them
     to_read: Words
     said: Words
+    unheard: Words
     held: Words  # those that were read in the stretch that the take is really of
     scores: tuple[float, ...]
 
@@ -41,7 +42,7 @@ class _Take(NamedTuple):
         return reach >= _WHOLE * wanted and len(self.said) >= _NEARLY * wanted
 
     def is_false_start_of(self, other: "_Take") -> bool:
-        return self.held <= other.stretch and len(self.held) < _NEARLY * len(other.held)
+        return self.held <= other.said and len(self.held) < _NEARLY * len(other.held)
 
 
 def in_natural_order(name: str | None) -> tuple[str, str]:
@@ -74,12 +75,13 @@ def _take(position: int, name: str | None, words: Sequence[tuple[str, float]]) -
     statuses, scores = zip(*words, strict=True)
     to_read = frozenset(index for index, status in enumerate(statuses) if status != "unspoken")
     said = frozenset(index for index in to_read if statuses[index] in ("read", "replaced"))
+    unheard = frozenset(index for index in to_read if statuses[index] == "unheard")
     # The stretch in which the words read most outnumber those skipped. A word beyond it matched by chance.
     totals = [0, *itertools.accumulate({"read": 2, "skipped": -1}.get(status, 0) for status in statuses)]
     lows = list(itertools.accumulate(totals, min))
     end = max(range(len(totals)), key=lambda at: totals[at] - lows[at])
     held = frozenset(index for index in range(totals.index(lows[end]), end) if statuses[index] == "read")
-    return _Take(position, name, frozenset(range(len(statuses))), to_read, said, held, scores)
+    return _Take(position, name, frozenset(range(len(statuses))), to_read, said, unheard, held, scores)
 
 
 def _by_lines(takes: Sequence[_Take]) -> list[list[_Take]]:
@@ -104,11 +106,9 @@ def _choose(takes: Sequence[_Take]) -> dict[_Take, Words]:
         holders = [take for take in tries if index in take.held]
         if len(holders) > 1 and len(holders[0].held & holders[1].held) <= _STRAY:
             holders.sort(key=lambda take: -take.scores[index])
-        if (
-            owners := holders
-            or [take for take in tries if index in take.said]
-            or [t for t in tries if index in t.stretch]
-        ):
+        # Failing those, one that tried the word, or lost it to a cut, or passed over it.
+        others = (take for kind in ("said", "unheard", "stretch") for take in tries if index in getattr(take, kind))
+        if owners := [*holders, *others]:
             chosen[owners[0]] = chosen.get(owners[0], frozenset()) | {index}
             free.remove(index)
     # A word that no take reaches is skipped once: in the part that it follows, or else in the first.
