@@ -58,8 +58,8 @@ def test_each_error_in_a_synthetic_voice_that_the_head_never_heard(error, word, 
     clean = [form.pronunciation.symbols for form in forms]
     site = next(site for site in forms[2].sites if site.type == error)
     wrong = [*clean[:2], with_stress(forms[2].pronunciation, [site.variant()], stress=2), clean[3]]
-    found = [pipeline(voice.speak(phrase, 1.2, None), text).error_rates[error].errors for phrase in (wrong, clean)]
-    assert found == [1, 0]
+    wrong, clean = (pipeline(voice.speak(phrase, 1.2, None), text) for phrase in (wrong, clean))
+    assert [own.type for own in wrong.words[2].errors].count(error) == 1 and clean.error_rates[error].errors == 0
 
 
 def test_reference_phones_replace_the_dictionary(pipeline, native):

@@ -137,7 +137,7 @@ def test_errors_too_faint_to_flag_count_as_far_as_they_are_expected():
 
 
 def test_pronunciation_is_pooled_over_the_words_that_were_read():
-    part = result_of([word()] * 10 + [word(status="skipped")] * 30, {}, score=20.0, pronunciation=80.0)
+    part = result_of([word()] * 10 + [word(score=None, status="skipped")] * 30, {}, score=20.0, pronunciation=80.0)
     whole = result_of([word()] * 30, {}, score=60.0, pronunciation=60.0)
     assert summary_of(part, whole).pronunciation == 65
     assert summary_of(replace(part, pronunciation=None), whole).pronunciation == 65  # as 0.2.0 stored it

@@ -53,7 +53,7 @@ def spoken(meant, said, *drafts):
 
 def test_a_word_that_was_understood_keeps_its_error():
     meant = "I would like a glass of water."
-    result = spoken(meant, {2: "R AY K"}, draft(meant, like=0.7))
+    result = spoken(meant, {2: "R AY K"}, draft(meant, like=0.9))
     assert result.text == meant and errors_of(result) == [("like", "ja.r-l", 0, "R")]
     assert result.transcribed and result.completeness is None and result.score == result.pronunciation
 
@@ -90,8 +90,8 @@ def test_the_fit_finds_what_transcripts_hide():
     mistranscribed, read = rng.uniform(0, 0.4, 3000), rng.uniform((40, 1), (90, 4), (3000, 2))
     hidden = mistranscribed[:, None] * np.c_[np.full(3000, 10), rng.normal(1.2, 0.8, 3000)]
     model = fit_grades(FreeSpeechModel(), mistranscribed, read + hidden, read)
-    assert (*model.level, model.spread) == pytest.approx((1.2, 0, 0.8), abs=0.15)
-    assert model.score == pytest.approx((10, 0), abs=0.5)
+    assert (*model.level, model.spread) == pytest.approx((1.2, 0, 0, 0.8), abs=0.15)
+    assert model.score == pytest.approx((10, 0, 0), abs=0.5)
 
 
 def test_invented_words_go_and_hesitations_reach_fluency():

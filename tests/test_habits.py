@@ -62,7 +62,10 @@ def test_stored_recordings_pool_as_one_reading_does():
     half, whole = make_result(RED, AS_L), make_result(f"{RED} {RED}", AS_L)
     one, both = rate_of(half), rate_of(half, make_result(RED))
     assert (one.rate, one.low, one.high) == pytest.approx([getattr(half.error_rates["ja.r-l"], key) for key in KEYS])
-    assert [getattr(both, key) for key in KEYS] == pytest.approx([getattr(rate_of(whole), k) for k in KEYS], abs=0.05)
+    sites = [site for word in half.words + make_result(RED).words for site in word.sites]
+    assert both.evidence == {at: n for (_, at), n in habits.count_evidence(sites, {"ja.r-l": one.usual}).items()}
+    # A right sound is surer in a recording with no errors, so the top of the interval differs.
+    assert (both.rate, both.low) == pytest.approx((rate_of(whole).rate, rate_of(whole).low), abs=0.05)
     assert both.low < 0.5 < both.high and rate_of(*[whole] * 8).low > both.low + 0.1
 
 

@@ -56,14 +56,14 @@ def test_learners_errors_are_found(bench, data):
     assert summary(bench.run(spread(data.l2_arctic_test, 36)))["f1"] >= 0.46  # 0.3.0 reached 0.54
 
 
-@pytest.mark.parametrize(("change", "floor"), [("R as DX", 0.45), (ADDED_VOWEL, 0.15)])
+@pytest.mark.parametrize(("change", "floor"), [("R as DX", 0.45), (ADDED_VOWEL, 0.25)])
 def test_flaps_and_added_vowels_are_found_in_those_who_make_most(change, floor, bench, data):
     def made(item):
         wrong = [label for word in item.words.values() for label in word.labels if label.verdict == "wrong"]
         added = sum(not label.expected and label.said in VOWELS for label in wrong)
         return (Counter(f"{label.expected} as {label.said}" for label in wrong) + Counter({ADDED_VOWEL: added}))[change]
 
-    marked = errors_marked(bench.run(sorted(data.archive, key=made)[-10:]), bench.pipeline)[change]
+    marked = errors_marked(bench.run(sorted(data.archive, key=made)[-30:]), bench.pipeline)[change]
     assert len(marked) >= 20 and mean(marked) >= floor
 
 

@@ -15,6 +15,8 @@ from capl.models.storage import read_json, write_json
 
 FREE_SPEECH_FILE = "free-speech.json"
 
+_WEAK = 0.25  # of the points lost: the allowance may bend here, since a weak speaker's errors make other words
+
 
 @dataclass(frozen=True)
 class FreeSpeechModel:
@@ -23,8 +25,8 @@ class FreeSpeechModel:
     recognizer: str | None = None
     word: tuple[float, ...] = (0.9, 0.8, -1.2)  # of `word_measures`, in log odds
     # What the score and the level lose for each of `reading_measures`.
-    score: tuple[float, ...] = (25.0, 0.0)
-    level: tuple[float, ...] = (2.5, 0.0)
+    score: tuple[float, ...] = (25.0, 0.0, 0.0)
+    level: tuple[float, ...] = (2.5, 0.0, 0.0)
     spread: float = 2.0  # the level's added standard deviation, over the share of words that are mistranscribed
 
     def confidences(self, measures: Mapping[int, np.ndarray]) -> dict[int, float]:
@@ -52,5 +54,6 @@ def word_measures(reading: AlignedReading, index: int, probability: float) -> np
 
 
 def reading_measures(mistranscribed: float | np.ndarray, pronunciation: float | np.ndarray) -> np.ndarray:
-    """Both are near 0 for a native, whose transcript hides nothing."""
-    return np.array([mistranscribed, 1 - pronunciation / 100])
+    """All are near 0 for a native, whose transcript hides nothing."""
+    lost = 1 - pronunciation / 100
+    return np.array([mistranscribed, lost, np.maximum(lost - _WEAK, 0)])

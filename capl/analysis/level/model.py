@@ -17,7 +17,8 @@ LEVELS = np.arange(1, 6)
 ALL_ERRORS = "all"  # every wrong sound, over the phones read
 WEAK_PHONES = "weak phones"  # the phones that score under a cut
 POINTS_LOST = "points lost"  # what the words' scores lack of full marks
-SCORE_RATES = (WEAK_PHONES, POINTS_LOST)
+OVERALL_LOST = "overall points lost"  # the same for the whole reading's, which also hears its pace and its voice
+SCORE_RATES = (WEAK_PHONES, POINTS_LOST, OVERALL_LOST)
 POOLED_RATES = (ALL_ERRORS, *SCORE_RATES)
 
 _RATE_MARGIN = 0.005  # keeps the density of a rate of 0 or 1 finite

@@ -1,8 +1,10 @@
 """What to practise first: the habits that we believe in, by the paper's equations 6 and 7 and by their cost."""
 
 from collections.abc import Mapping
+from itertools import compress
 
-from capl.analysis.level.tally import Flags, Tally
+from capl.analysis.habits import RATES, rate_posteriors
+from capl.analysis.level.tally import Tally
 from capl.core.result import Priority, Rate
 from capl.packs.pack import OTHER, Pack
 from capl.packs.pairs import minimal_pairs
@@ -10,15 +12,24 @@ from capl.packs.sound_change import main_changes
 from capl.text.accents import Accent
 
 # Policies
-_LEAST_ERRORS = 1.8  # as the sum of its marks' probabilities: one error can be a slip, and two make a habit
-_LEAST_RATE, _LEAST_LOW = 0.1, 0.02  # its rate is likely to reach the one, or sure to reach the other
+_LEAST_ERRORS = 2.5  # as the sum of its marks' probabilities: doubtful marks must amount to about three errors
+_MOST_DOUBT = 0.2  # two marks suffice where so little doubt is left. One error can always be a slip
+_LEAST_RATE, _BELIEF = 0.02, 0.75  # a rate that slips do not reach, and the posterior's share that must lie above it
 _SLIGHT_COST = 0.5  # of a serious error's
 _EVIDENCE_WORDS = 5
 
 
-def is_habit(rate: Rate, flags: Flags) -> bool:
-    is_frequent = (rate.rate or 0) >= _LEAST_RATE or (rate.low or 0) >= _LEAST_LOW
-    return is_frequent and rate.errors - flags.false >= _LEAST_ERRORS
+def _is_repeated(marks: int, doubt: float) -> bool:
+    return marks - doubt >= _LEAST_ERRORS or (marks > 1 and doubt <= _MOST_DOUBT)
+
+
+def habits(tally: Tally) -> dict[str, Rate]:
+    rates = tally.rates()
+    repeated = {name for name, rate in rates.items() if _is_repeated(rate.errors, tally.flags[name].false)}
+    if not repeated:
+        return {}
+    is_believed = rate_posteriors(rates) @ (RATES >= _LEAST_RATE) >= _BELIEF
+    return {name: rates[name] for name in compress(rates, is_believed) if name in repeated}
 
 
 def priority(rate: Rate, level_rate: float, cost: float) -> tuple[float, float]:
@@ -31,8 +42,8 @@ def rank_priorities(
     pack: Pack, tally: Tally, level_rates: Mapping[str, float], accent: Accent | None
 ) -> tuple[Priority, ...]:
     error_types, ranked = {error.type: error for error in pack.errors}, []
-    for name, rate in tally.rates().items():
-        if name == OTHER or name not in pack.types or not is_habit(rate, tally.flags[name]):
+    for name, rate in habits(tally).items():
+        if name == OTHER or name not in pack.types:
             continue
         error, flags, wording = error_types.get(name), tally.flags[name], pack.wording(name)
         by_marks = 1 - (1 - _SLIGHT_COST) * min(flags.slight / rate.errors, 1)

@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from capl.analysis.habits import USUAL, estimated, evidence_of
-from capl.analysis.level.model import ALL_ERRORS, POINTS_LOST, WEAK_PHONES
+from capl.analysis.level.model import ALL_ERRORS, OVERALL_LOST, POINTS_LOST, WEAK_PHONES
+from capl.analysis.stored_words import pronunciation_score
 from capl.audio.conditions import Conditions
 from capl.core.result import Assessment, Rate, SiteResult, WordResult
 from capl.packs.pack import OTHER, STRESS
@@ -65,6 +66,7 @@ class Tally:
     flags: dict[str, Flags] = field(default_factory=lambda: defaultdict(Flags))
     weak_phones: Share = field(default_factory=Share)
     points_lost: Share = field(default_factory=Share)
+    overall_lost: Share = field(default_factory=Share)
     recordings: int = 0
     degradation: Share = field(default_factory=Share)
     level_shift: Share = field(default_factory=Share)  # these two allow for a transcript that capl wrote
@@ -78,12 +80,12 @@ class Tally:
     _rates: dict[str, Rate] | None = field(default=None, repr=False, compare=False)
 
     def add(self, result: Assessment) -> Self:
-        self.add_words(result.error_rates, result.words)
+        self.add_words(result.error_rates, result.words, result.pronunciation)
         self.recordings += 1
         to_read = [word for word in result.words if word.status not in ("unspoken", "unheard")]
         read = sum(word.status == "read" for word in to_read)
         self.score.add(result.score, len(to_read))
-        self.pronunciation.add(_pronunciation(result, to_read), read)
+        self.pronunciation.add(pronunciation_score(result), read)
         self.level_shift.add(result.level_shift or 0, read)
         self.level_spread.add(result.level_spread or 0, read)
         if conditions := result.conditions:
@@ -99,7 +101,7 @@ class Tally:
             self.prosody.add(result.prosody.score, fluency.words if fluency else len(to_read))
         return self
 
-    def add_words(self, rates: Mapping[str, Rate], words: Iterable[WordResult]) -> Self:
+    def add_words(self, rates: Mapping[str, Rate], words: Iterable[WordResult], overall: float | None = None) -> Self:
         counted, self._rates = [word for word in words if word.counts_toward_rates], None
         # Counts that someone has corrected or replaced no longer belong with these words' scores and probabilities.
         is_intact = sum(len(word.errors) for word in counted) == sum(rate.errors for rate in rates.values())
@@ -117,10 +119,12 @@ class Tally:
             for error in word.errors:
                 self.flags[error.type].add(word, error)
         if is_intact:
-            self._add_scores(counted)
+            self._add_scores(counted, overall)
         return self
 
-    def _add_scores(self, words: Sequence[WordResult]) -> None:
+    def _add_scores(self, words: Sequence[WordResult], overall: float | None) -> None:
+        if overall is not None:
+            self.overall_lost.add(1 - overall / 100, len(words))
         for word in words:
             if word.score is not None:
                 self.points_lost.add(1 - word.score / 100)
@@ -161,18 +165,11 @@ class Tally:
             ALL_ERRORS: (min(in_all, phones), phones),
             WEAK_PHONES: (self.weak_phones.part, self.weak_phones.whole),
             POINTS_LOST: (self.points_lost.part, self.points_lost.whole),
+            OVERALL_LOST: (self.overall_lost.part, self.overall_lost.whole),
         }
         pairs = [pooled.get(name) or (errors.get(name, 0), self.sites[name]) for name in types]
         counts, sites = np.array(pairs, float).reshape(-1, 2).T
         return counts, sites
-
-
-def _pronunciation(result: Assessment, to_read: Sequence[WordResult]) -> float | None:
-    """Results of 0.2.0 and before have only `score`, which shrinks with the share of the words that were skipped."""
-    if result.pronunciation is not None or result.score is None:
-        return result.pronunciation
-    said = sum(word.status != "skipped" for word in to_read)
-    return min(result.score * len(to_read) / said, 100) if said else None
 
 
 def tally_speakers(results: Iterable[Assessment]) -> dict[str | None, Tally]:

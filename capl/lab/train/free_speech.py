@@ -17,7 +17,7 @@ from capl.models.folder import ModelFolder
 from capl.text.dictionary import Dictionary
 from capl.transcription.model import FREE_SPEECH_FILE, FreeSpeechModel, reading_measures
 
-TALKS = {"l2-arctic": 4, "speechocean762": 38, "librispeech": 3}  # one for a speaker
+TALKS = {"l2-arctic": 4, "speechocean762": 63, "librispeech": 3}  # one for a speaker
 
 _START_TALKS = 0.1  # what the defaults count for, in talks whose measures are typical
 _TYPICAL_MEASURE = 0.2
@@ -42,7 +42,7 @@ def fit_grades(
 
     def fit(excess: np.ndarray, start: Sequence[float], scale: float) -> tuple[float, ...]:
         rows, wanted = np.r_[measures, prior * np.eye(len(start))], np.r_[excess, prior * np.array(start)]
-        return tuple(lsq_linear(rows, wanted, ([0, -_MOST_GIVEN_BACK * scale], np.inf)).x.round(3).tolist())
+        return tuple(lsq_linear(rows, wanted, ([0, -_MOST_GIVEN_BACK * scale, 0], np.inf)).x.round(3).tolist())
 
     by_score, by_level = (free - read).T
     level = fit(by_level, model.level, 4)
@@ -111,7 +111,7 @@ def run(work: Work) -> None:
         model = replace(model, word=fit_words(*map(np.array, zip(*words, strict=True))))
 
     # The grades rest on which words are doubtful, so they are measured with the fitted confidence and no allowance.
-    replace(model, score=(0, 0), level=(0, 0), spread=0).save(path)
+    replace(model, score=(0, 0, 0), level=(0, 0, 0), spread=0).save(path)
     packs = work.own_packs()
     graded = work.map(lambda talk: _both_ways(packs.cached(talk.items[0].l1), talk), talks, "Grading")
     if pairs := list(filter(None, graded)):

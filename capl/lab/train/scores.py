@@ -41,17 +41,17 @@ WORD_STRETCH = 1.5
 # What the experts typically give a wrong phone, and a word that has one.
 _WRONG_PHONE, _WRONG_WORD = 0.1, 0.5
 
-MEMBERS, EPOCHS = 6, 8
+MEMBERS, EPOCHS = 6, 13
 
 _HIDDEN = 48
 _SENTENCES = 24  # in a batch
-_RATE = 3e-3
+_RATE = 5e-3
 _DECAY = 0.1
 _DROPOUT = 0.1
 _EMBEDDING_DROPOUT = 0.6
 _UNRATED_WEIGHT = 0.5
 
-# Of the recordings: those also heard in a room or in noise, under the same scores, and those that give a word alone.
+# The natives' recordings that are heard in a room or in noise, and the learners' that also give a word alone.
 SHARES = {"degraded": 0.5, "alone": 0.15}
 
 _PERTURBED_SHARE = 0.2  # of a native's words
@@ -190,14 +190,14 @@ def _rng(recording: Recording) -> np.random.Generator:
 
 
 def _learner(work: Work, cached: CachedPipeline, unheard: set[str], rated: Rated) -> Iterator[Example]:
+    """Where the recognizer never heard the recording, a degraded copy has the same scores."""
     recording, rng = rated.recording, _rng(rated.recording)
     if reading := aligned(cached, recording):
         yield from rated_examples(rated, reading, cached.pipeline)
         index = int(rng.choice(list(reading.parts)))
         if rng.random() < SHARES["alone"] and (cut := aligned(cached, *word_alone(recording, reading, index))):
             yield from rated_examples(replace(rated, words=(rated.words[index],)), cut, cached.pipeline)
-    is_degraded = recording.id in unheard and rng.random() < SHARES["degraded"]
-    if is_degraded and (degraded := aligned(cached, recording, work.degraded(recording))):
+    if recording.id in unheard and (degraded := aligned(cached, recording, work.degraded(recording))):
         yield from rated_examples(rated, degraded, cached.pipeline)
 
 
@@ -250,5 +250,5 @@ STAGE = Stage(
     (f"model/{SCORER}",),
     ("speechocean762", "librispeech", "rooms", "noise"),
     ("decisions",),
-    {"shares": SHARES, "networks": (MEMBERS, EPOCHS), "scale": WORD_STRETCH},
+    {"shares": SHARES, "networks": (MEMBERS, EPOCHS, _RATE), "scale": WORD_STRETCH},
 )

@@ -23,6 +23,7 @@ NATIVES = Allowance(0.01, 30)  # the archive's, under the default pack
 VOLUNTEERS = Allowance(0.015, 1)  # nobody has checked what they said, and hearing learners comes first
 ALONE = Allowance(0.03, 0.5)  # words said alone, by volunteers of any accent
 SWAPS_WORTH = 0.25  # of the share of swapped words that are found, against F1 on learners
+RECALL_WORTH = 0.2  # the same for learners' errors: F1 is flat near its best, and hearing comes first
 WORDS_REPLACED = 0.001  # of the words that were read, which then show none of their errors
 REFUSAL_COST = 2  # of refusing a reading of the right text, against grading one of another text
 
@@ -86,7 +87,9 @@ def tune_mark(
     def worth(mark: float, shift: float) -> float:
         excess = sum(max(own.with_slips(shift).false_marks(mark) - most, 0) * cost for own, (most, cost) in natives)
         found = np.mean([own.with_slips(shift).recall(mark) for own in swaps] or 0)
-        return float(np.mean([own.with_slips(shift).f1(mark) for own in learners]) + SWAPS_WORTH * found - excess)
+        shifted = [own.with_slips(shift) for own in learners]
+        heard = np.mean([own.recall(mark) for own in shifted]) if natives else 0  # only natives can hold it in check
+        return float(np.mean([own.f1(mark) for own in shifted]) + SWAPS_WORTH * found + RECALL_WORTH * heard - excess)
 
     return max(itertools.product(_MARKS.tolist(), _SHIFTS if swaps else [0.0]), key=lambda pair: worth(*pair))
 

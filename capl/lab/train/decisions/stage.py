@@ -104,6 +104,6 @@ STAGE = Stage(
     settings={
         "spreads": SPREADS,
         "sources": SOURCES,
-        "limits": (_NATIVES, limits.SWAPS_WORTH, limits.WORDS_REPLACED, limits.REFUSAL_COST),
+        "limits": (_NATIVES, limits.SWAPS_WORTH, limits.RECALL_WORTH, limits.WORDS_REPLACED, limits.REFUSAL_COST),
     },
 )
