@@ -23,6 +23,7 @@ from capl.analysis.scores.scorer import (
     stretches,
 )
 from capl.analysis.sounds.analysis import SoundAnalysis
+from capl.audio.augment import change_tempo
 from capl.core.files import digest
 from capl.core.phones import LABELS
 from capl.core.progress import track
@@ -50,9 +51,11 @@ _DECAY = 0.1
 _DROPOUT = 0.1
 _EMBEDDING_DROPOUT = 0.6
 _UNRATED_WEIGHT = 0.5
+_STEADINESS = 8.0  # of the squared gap between twins' sentence scores
 
-# The natives' recordings that are heard in a room or in noise, and the learners' that also give a word alone.
-SHARES = {"degraded": 0.5, "alone": 0.15}
+# The natives' recordings that are heard in a room or noise, or slowed, and the learners' that also give a word alone.
+SHARES = {"degraded": 0.5, "slow": 0.25, "alone": 0.15}
+_SLOW_TEMPI = (0.5, 0.8)
 
 _PERTURBED_SHARE = 0.2  # of a native's words
 _UNRELATED_EVERY = 5  # words
@@ -68,6 +71,7 @@ class Example(NamedTuple):
     sentence: float
     speaker: str | None = None
     is_rated: bool = False  # by experts; the others' targets follow from a rule
+    twin: "Example | None" = None  # the same speech in a room or in noise
 
 
 def on_our_scale(word_scores: np.ndarray) -> np.ndarray:
@@ -138,6 +142,8 @@ def left_out_by(speaker: str | None) -> int:
 
 
 def _loss(weights: dict[str, torch.Tensor], examples: Sequence[Example], is_large: bool) -> torch.Tensor:
+    paired = [at for at, own in enumerate(examples) if own.twin]
+    twins, examples = slice(len(examples), None), [*examples, *(own.twin for own in examples if own.twin)]
     batch = Batch(
         *map(torch.from_numpy, make_batch([own.inputs for own in examples], [own.errors for own in examples]))
     )
@@ -150,7 +156,8 @@ def _loss(weights: dict[str, torch.Tensor], examples: Sequence[Example], is_larg
     )
     left_out = np.array([left_out_by(own.speaker) if own.is_rated and is_large else -1 for own in examples])
     shares = np.array([1 if own.is_rated else _UNRATED_WEIGHT for own in examples]) * (left_out != np.c_[:MEMBERS])
-    loss = torch.zeros(())
+    gaps = outputs[-1][:, paired].sigmoid() - outputs[-1][:, twins].sigmoid()
+    loss = _STEADINESS * gaps.square().sum() / max(len(paired), 1)
     for own, logits in zip(by_level, outputs, strict=True):
         targets = torch.from_numpy(np.hstack(own)).float()
         counts = torch.from_numpy(np.repeat(shares, list(map(len, own)), axis=1)).float() * ~targets.isnan()
@@ -193,17 +200,20 @@ def _learner(work: Work, cached: CachedPipeline, unheard: set[str], rated: Rated
     """Where the recognizer never heard the recording, a degraded copy has the same scores."""
     recording, rng = rated.recording, _rng(rated.recording)
     if reading := aligned(cached, recording):
-        yield from rated_examples(rated, reading, cached.pipeline)
+        degraded = aligned(cached, recording, work.degraded(recording)) if recording.id in unheard else None
+        twins = rated_examples(rated, degraded, cached.pipeline) if degraded else iter(())
+        yield from (own._replace(twin=next(twins, None)) for own in rated_examples(rated, reading, cached.pipeline))
         index = int(rng.choice(list(reading.parts)))
         if rng.random() < SHARES["alone"] and (cut := aligned(cached, *word_alone(recording, reading, index))):
             yield from rated_examples(replace(rated, words=(rated.words[index],)), cut, cached.pipeline)
-    if recording.id in unheard and (degraded := aligned(cached, recording, work.degraded(recording))):
-        yield from rated_examples(rated, degraded, cached.pipeline)
 
 
 def _native(work: Work, cached: CachedPipeline, vocabulary: Sequence[str], recording: Recording) -> Iterator[Example]:
-    """The sentence, and its longest word alone."""
-    samples = work.degraded(recording) if _rng(recording).random() < SHARES["degraded"] else None
+    """The sentence, and its longest word alone. Among the rated learners alone, slow would mean badly said."""
+    rng = _rng(recording)
+    samples = work.degraded(recording) if rng.random() < SHARES["degraded"] else recording.load()
+    if rng.random() < SHARES["slow"]:
+        samples = change_tempo(samples, rng.uniform(*_SLOW_TEMPI))
     if reading := aligned(cached, recording, samples):
         yield from _under_three_texts(cached, vocabulary, recording, reading)
         alone, samples = word_alone(recording, reading, max(reading.parts, key=lambda at: len(reading.words[at].text)))
@@ -250,5 +260,5 @@ STAGE = Stage(
     (f"model/{SCORER}",),
     ("speechocean762", "librispeech", "rooms", "noise"),
     ("decisions",),
-    {"shares": SHARES, "networks": (MEMBERS, EPOCHS, _RATE), "scale": WORD_STRETCH},
+    {"shares": SHARES, "networks": (MEMBERS, EPOCHS, _RATE, _STEADINESS), "scale": WORD_STRETCH},
 )
