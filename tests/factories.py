@@ -9,9 +9,9 @@ from capl.alignment.reading import Prepared
 from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.audio.speech import find_speech
 from capl.core.emissions import Emissions
-from capl.core.frames import HOP, frame_count
+from capl.core.frames import HOP, RATE, frame_count
 from capl.core.options import Options
-from capl.core.phones import LABEL_OF, LABELS
+from capl.core.phones import LABEL_OF, LABELS, PHONE_POSITIONS
 from capl.pipeline import Pipeline
 from capl.text.words import read_words
 
@@ -47,7 +47,17 @@ def make_reading(text, said=None, l1="ja"):
     embedding = blank_embedding(len(labels))
     room, judged = (np.zeros((len(labels), n)) for n in (3, 5))
     judged[:, 0] = ~prepared.speech.silent(len(labels))  # the reader speaks during the hum, and nothing is lost
-    return pipeline.align(prepared, Emissions(log_probs, log_probs, embedding, room, judged))
+    return _with_stress(pipeline.align(prepared, Emissions(log_probs, log_probs, embedding, room, judged)))
+
+
+def _with_stress(reading):
+    """Stressed vowels are louder, since an even hum could as well be stressed wrongly."""
+    samples = reading.samples.copy()
+    for part in reading.alignment.spoken:
+        for level, frames in zip(part.form.pronunciation.stress, part.spans[PHONE_POSITIONS], strict=True):
+            span = reading.span(*frames)
+            samples[round(span.start * RATE) : round(span.end * RATE)] *= 3 if level == 1 else 1
+    return replace(reading, samples=samples)
 
 
 def make_result(text, said=None, l1="ja", **fields):
