@@ -14,7 +14,8 @@ import capl_lexicon
 from capl import __version__
 from capl.alignment.cutting import require_cutter
 from capl.alignment.reading import AlignedReading, Prepared
-from capl.alignment.recording import align_recording, at_one_level
+from capl.alignment.recording import align_recording
+from capl.alignment.rehearing import at_one_level
 from capl.alignment.roles import in_role
 from capl.analysis.free import FreeSpeechAnalysis
 from capl.analysis.level.analysis import LevelAnalysis

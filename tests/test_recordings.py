@@ -167,6 +167,22 @@ def test_what_is_left_of_a_word_as_the_microphone_wakes_does_not_pass_for_the_fi
     assert having(result, "unheard") == ["Thin", "people", "went"] and not having(result, "skipped")
 
 
+def test_what_is_left_of_a_word_does_not_pass_for_several_short_ones():
+    result = assess("We want to play a little game.", "W AA T UW AH L IH T AH L G EY M", edges=("_ " * 12 + ".", "."))
+    assert having(result, "unheard") == ["We", "want", "to", "play"] and not having(result, "skipped")
+
+
+def test_one_word_that_is_left_of_a_sentence_earns_no_grade():
+    assert refusal("Turn on the lantern.", "AH L AE N T ER N", edges=("_ " * 8, ".")) == "audio_truncated"
+
+
+def test_steady_noise_is_cut_however_loud_and_a_changing_sound_is_kept_however_faint():
+    rng, time = np.random.default_rng(0), np.arange(2 * RATE) / RATE
+    voice = np.sin(2 * np.pi * 700 * time) * (np.sin(2 * np.pi * 3 * time) > 0) + rng.normal(0, 0.05, len(time))
+    speech = find_speech(np.r_[voice, voice / 200, rng.normal(0, 2, 4 * RATE)].astype(np.float32))
+    assert (speech.original_time(0.25), speech.seconds) == pytest.approx((0, 4.4), abs=0.2)
+
+
 def test_a_fresh_start_after_the_whole_text_is_set_aside():
     result = assess("Please close the door.", "P R IY Z K L OW Z DH AH D AO R", "P L IY Z K L OW Z")
     assert (blamed(result), len(result.ungraded)) == (["Please"], 1)

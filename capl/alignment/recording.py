@@ -8,11 +8,11 @@ import numpy as np
 
 from capl.alignment.align import align
 from capl.alignment.reading import AlignedReading, Prepared
+from capl.alignment.rehearing import at_one_level, with_drowned_speech
 from capl.alignment.roles import in_role
 from capl.alignment.takes import Aside, clauses, find_asides
 from capl.alignment.unheard import without_unheard
-from capl.audio.judged import Judged, RecordingLimits, near_speech, runs, voice_of
-from capl.audio.speech import Speech, evened, find_speech, with_faint_raised
+from capl.audio.judged import Judged, RecordingLimits, slices, voice_of
 from capl.core.costs import Costs
 from capl.core.emissions import Emissions, Recognizer
 from capl.core.frames import FRAME
@@ -20,34 +20,7 @@ from capl.core.result import Span
 from capl.packs.sites import SiteFinder, usual_forms
 
 _STRAY = 1  # so many words may be found anywhere
-_LEAST_TALK = 50  # frames; less than this of free speech may be a cough that drowned the rest
-
-
-def at_one_level(prepared: Prepared, emissions: Emissions, recognizer: Recognizer | None) -> tuple[Prepared, Emissions]:
-    """Hears the reader again, at one level and without other sound, where the judge finds a need for either.
-
-    The recognizer has learned to overlook a faint voice, and all that it is given shifts what it hears in the rest.
-    """
-    if not recognizer:
-        return prepared, emissions
-    silent = Judged.of(prepared.speech, emissions).silent
-    is_drowned = not prepared.words and (~silent).sum() < _LEAST_TALK  # free speech has no text to show what is missing
-    samples = (with_faint_raised if is_drowned else evened)(prepared.samples, prepared.speech, silent)
-    if samples is not None:
-        prepared, emissions = _heard(prepared, samples, find_speech(samples), recognizer)
-    if (is_kept := near_speech(prepared.speech, emissions)).any() and not is_kept.all():
-        return _heard(prepared, prepared.samples, prepared.speech.only(_slices(is_kept)), recognizer)
-    return prepared, emissions
-
-
-def _heard(
-    prepared: Prepared, samples: np.ndarray, speech: Speech, recognizer: Recognizer
-) -> tuple[Prepared, Emissions]:
-    return replace(prepared, samples=samples, speech=speech), recognizer([speech.samples])[0]
-
-
-def _slices(flags: np.ndarray) -> list[slice]:
-    return [slice(*own) for own in runs(flags).tolist()]
+_AS_WELL = 0.5  # midway between following the text as the rest of the reading does, and not at all
 
 
 def align_recording(
@@ -62,18 +35,16 @@ def align_recording(
 
     The `recognizer` hears what is left again, since another voice in a recording shifts all that it hears there.
     """
-    prepared, emissions = at_one_level(prepared, emissions, recognizer)
-    reading = _align_as_heard(prepared, emissions, finder, costs, limits, recognizer)
+    reading = _align_as_heard(*at_one_level(prepared, emissions, recognizer), finder, costs, limits, recognizer)
     if not recognizer or all(word.optional or index in reading.parts for index, word in enumerate(reading.words)):
         return reading
-    # The missing words may be too faint to have been heard. So may a television, but that would not follow the text.
-    samples = with_faint_raised(prepared.samples, prepared.speech, Judged.of(prepared.speech, emissions).silent)
-    if samples is None:
+    # The missing words may have been drowned. So may a television, but that would not follow the text.
+    if not (louder := with_drowned_speech(prepared, emissions, recognizer)):
         return reading
-    louder = _heard(prepared, samples, find_speech(samples), recognizer)
     again = _align_as_heard(*louder, finder, costs, limits, recognizer)
-    is_closer = again.alignment.match.log_odds > reading.alignment.match.log_odds
-    return again if is_closer and len(again.parts) > len(reading.parts) else reading
+    first, second = reading.alignment.match, again.alignment.match
+    follows_text = second.log_odds - first.log_odds > max(0, _AS_WELL * first.per_phone * (second.heard - first.heard))
+    return again if follows_text and len(again.parts) > len(reading.parts) else reading
 
 
 def _align_as_heard(
@@ -94,7 +65,7 @@ def _align_as_heard(
     def aligned(is_kept: np.ndarray) -> AlignedReading:
         speech, sound = prepared.speech, emissions
         if not is_kept.all():
-            kept = _slices(is_kept) or [slice(0, 1)]  # only the partner spoke
+            kept = slices(is_kept) or [slice(0, 1)]  # only the partner spoke
             speech = speech.only(kept)
             sound = (
                 recognizer([speech.samples])[0] if recognizer else Emissions.joined([(emissions, own) for own in kept])

@@ -4,7 +4,7 @@ Such a word lies where the judge hears the sound break off, and something is mis
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,13 +24,15 @@ _NEAR = 4  # frames from a loss to a phone that it harms
 # only word, since to drop that refuses the recording.
 _CHANGED, _CLEARLY_GONE = 5.0, 10.0
 _SURELY_LOST = 0.85  # policy: at odds of about 6 to 1, the judge needs little support from the alignment
+_MORE_THAN_A_SLIP = 3  # phones in a row; a learner may drop fewer, as from "asked"
+_STRAYS = 3  # short words, that what is left of a long one may pass for
 _FASTEST_PHONE: Seconds = 0.04
 _BETWEEN_WORDS: Seconds = 1.0
 # Policy: a recorder that starts late or stops early is excused for a moment, of about four words, and a microphone for
 # the time that it takes to wake. More would let a reader earn a grade for what they never read.
 _MOMENT_PHONES = 16
 _LATEST_WAKING: Seconds = 3.0
-_MUTE = 1e-4  # of the peak
+_AWAKE = 1e-4  # of the peak; a codec leaves less in what a mute microphone gave
 
 
 def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
@@ -39,9 +41,11 @@ def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
     if is_short(words):  # words alone are often cut out of other speech on purpose, and given silence on each side
         starts, ends = reading.speech.frame_times(len(reading.judged.lost))[(losses - (0, 1)).T]
         losses = losses[(starts < 0) | (ends > reading.speech.duration)]
-    losses = losses[~_are_closures(reading, losses)]
     to_read = [index for index, word in enumerate(words) if index in parts or not word.optional]
+    losses = losses[~_are_closures(reading, losses)]
     harmed = {index for index in parts if len(losses) and _is_harmed(reading, index, to_read, losses)}
+    for loss, cut in _cut_edges(reading, to_read):
+        losses, harmed = np.vstack([losses, loss]), harmed | (cut & parts.keys())
     whole, unheard = [index for index in parts if index not in harmed], set[int]()
 
     def is_excused(before: int, after: int) -> bool:
@@ -49,10 +53,12 @@ def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
         phones = sum(len(spoken.phones) for word in lacking for spoken in word.usual)
         return phones <= _phones_lost(reading, before, after, losses)
 
-    # What is left of the word in which a microphone woke may pass for the first one, poorly said.
-    is_stray = len(whole) > 1 and to_read[to_read.index(whole[0]) + 1] not in parts
-    if is_stray and _changes(parts[whole[0]]).max() > 0 and is_excused(-1, whole[1]):
-        harmed.add(whole.pop(0))
+    # What is left of the word in which a microphone woke may pass for the first ones, poorly said.
+    for count, (before, after) in enumerate(itertools.pairwise(whole[: _STRAYS + 1]), 1):
+        if to_read[to_read.index(before) + 1] not in parts:
+            if max(_changes(parts[own]).max() for own in whole[:count]) > 0 and is_excused(-1, after):
+                harmed, whole = harmed.union(whole[:count]), whole[count:]
+            break
     for before, after in itertools.pairwise([-1, *whole, len(words)] if parts else []):
         if between := [index for index in range(before + 1, after) if index in harmed or not words[index].optional]:
             if is_excused(before, after):
@@ -61,6 +67,25 @@ def without_unheard(reading: AlignedReading, limit: float) -> Alignment:
                 unheard.update(harmed.intersection(between))
     spoken = tuple(part for part in reading.alignment.spoken if part.word not in harmed)
     return replace(reading.alignment, spoken=spoken, unheard=frozenset(unheard))
+
+
+def _cut_edges(reading: AlignedReading, to_read: Sequence[int]) -> Iterator[tuple[tuple[int, int], set[int]]]:
+    """Each with its words. A cut between two sounds is like a close trim, but that leaves the text's outer sounds."""
+    if is_short(reading.words) or not len(said := np.flatnonzero(~reading.judged.silent)):
+        return
+    phones = [(index, is_gone) for index in to_read for is_gone in _are_gone(reading, index)]
+    for edge, outermost, inward in zip(reading.speech.live_frames, said[[0, -1]], (1, -1), strict=True):
+        gone = [index for index, _ in itertools.takewhile(lambda own: own[1], phones[::inward])]
+        if (outermost - edge) * inward < _NEAR / 2 and _MORE_THAN_A_SLIP <= len(gone) <= _MOMENT_PHONES:
+            yield (outermost, outermost), set(gone)
+
+
+def _are_gone(reading: AlignedReading, index: int) -> list[bool]:
+    """For each phone of a word."""
+    if index not in reading.parts:
+        return [True for spoken in reading.words[index].usual for _ in spoken.phones]
+    ratios = np.concatenate([part.evidence.ratios[PHONE_POSITIONS] for part in reading.parts[index]])
+    return ((ratios.argmax(axis=1) == BLANK) & (ratios[:, BLANK] > 0)).tolist()
 
 
 def _are_closures(reading: AlignedReading, losses: np.ndarray) -> np.ndarray:
@@ -132,6 +157,6 @@ def _phones_lost(reading: AlignedReading, before: int, after: int, losses: np.nd
         return is_lost * ((gap.end - gap.start) / _FASTEST_PHONE + _NEAR)
     # A microphone that wakes between two words breaks nothing off, but the next word comes soon.
     levels = np.abs(reading.samples)
-    waking = int(np.argmax(levels > _MUTE * levels.max())) / RATE
+    waking = int(np.argmax(levels > _AWAKE * levels.max())) / RATE
     is_late = is_lost or gap.end - waking < _BETWEEN_WORDS
     return _MOMENT_PHONES * is_lost + is_late * min(waking, _LATEST_WAKING) / _FASTEST_PHONE

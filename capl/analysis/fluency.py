@@ -211,7 +211,7 @@ def _tempo(reading: AlignedReading) -> dict[str, float]:
     seconds = np.array([part.end - part.start for part in parts]) * FRAME
     is_small = np.array([is_function_word(part.form.pronunciation.spelling) for part in parts])
     small = is_small if is_small.any() else ~is_small
-    is_silent = reading.loudness < reading.speech.silence_level
+    is_silent = reading.judged.silent
     silent_frames = sum(np.count_nonzero(is_silent[int(part.start) : int(part.end)]) for part in parts)
     phone_frames = np.diff(np.concatenate([part.spans[PHONE_POSITIONS] for part in parts]))
     # Short words take longer for each phone, so a word counts as one phone more.

@@ -83,7 +83,8 @@ def check_reading(reading: AlignedReading, limits: RecordingLimits, least_match:
 def _check_text(reading: AlignedReading, least_match: float) -> None:
     match, unheard = reading.alignment.match, reading.alignment.unheard
     is_unlike = _is_unlike_its_text(reading, least_match)
-    if unheard and not reading.parts and not is_unlike:
+    # A word alone is scored more kindly than a sentence, so one that is left of many would raise the grade.
+    if len(reading.parts) < min(2, len(unheard)) and not is_unlike:
         raise CaplError("the recording cuts off the words; leave a moment of quiet before and after", "audio_truncated")
     to_read = [index for index, word in enumerate(reading.words) if not word.optional] or list(reading.parts)
     read = [index for index in to_read if index in reading.parts]

@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import ndimage
 
 from capl.audio.spectrum import STEPS_A_FRAME
 from capl.audio.speech import Speech
 from capl.core.emissions import Emissions
 from capl.core.frames import HOP
-from capl.core.phones import BLANK
 
 _ALL = slice(None)
 _BENEFIT = 25  # frames of sound speech that every recording is credited with, since one odd vowel proves little
 _BRIEF = 100  # frames of speech, below which the words said shape the mean spectrum more than the voice does
 _ONE_WORD = 40  # frames; in an unusual voice, it can sound like another speed
-_BESIDE, _LONG = 12, 150  # frames: the margin that speech keeps, and the least other sound that is left out
 _DROPOUTS = 2  # so many losses cost only their own words; more are a gate's
 _DEAD, _CUT_OFF = -62.0, -12.0  # dB against the speech: far under any room's noise, and too loud for a fading voice
 _MAYBE_LOST = 0.7  # with no judge: a synthetic voice falls as silent, and as suddenly
@@ -80,25 +77,13 @@ class Judged(NamedTuple):
         }
 
 
-def near_speech(speech: Speech, emissions: Emissions) -> np.ndarray:
-    """[frames]: False in other sound that lasts long, or that outweighs the speech as a bang does.
-
-    The judge may take music for a voice, but music has no phones.
-    """
-    has_phone = ndimage.maximum_filter1d(emissions.log_probs.argmax(axis=1) != BLANK, 2 * _BESIDE + 1)
-    is_said = has_phone & ~Judged.of(speech, emissions).silent
-    # Beside a noise the judge may miss a soft word, so the phones that adjoin speech are kept with it.
-    is_near = ndimage.maximum_filter1d(is_said, 2 * _BESIDE + 1) | ndimage.binary_propagation(is_said, mask=has_phone)
-    power = 10 ** (speech.loudness(len(is_near)) / 10)
-    spoken = power[is_near].sum()
-    for start, end in runs(~is_near):
-        is_near[start:end] = end - start < _LONG and power[start:end].sum() < spoken
-    return is_near
-
-
 def runs(flags: np.ndarray) -> np.ndarray:
     """[runs, 2]: where each run of True starts and ends."""
     return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def slices(flags: np.ndarray) -> list[slice]:
+    return [slice(*own) for own in runs(flags).tolist()]
 
 
 def voice_of(speech: Speech, silent: np.ndarray, frames: slice | np.ndarray = _ALL) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Shortens a recording's pauses and evens out its level, so that neither changes a result.
 
-The encoder normalises over time: a long silence or a louder stretch would change what it hears in the rest. What is
-hardly above the noise, or 35 dB under the rest, is cut before the first hearing. The judge then says which of the rest
-is speech, and `capl.alignment.recording` brings back faint speech and takes out other sound.
+The encoder normalises over time: a long silence or a louder stretch would change what it hears in the rest. Only
+silence and steady noise are cut before the first hearing, since speech never holds still. The judge hears all else,
+however faint or loud, and says which of it is speech.
 """
 
 from bisect import bisect_left, bisect_right
@@ -19,9 +19,14 @@ from capl.core.frames import FRAME, HOP, RATE, WINDOW, Seconds, frame_count
 
 _STEP = 16  # pauses are found to the millisecond, so that frames start at the same place in the speech
 _MARGIN = 250  # steps of silence kept on each side of speech
-_WINDOW = 20
+_MUTE = 1e-5  # of the peak: under the least step of 16-bit audio
+_HUM, _SMOOTH, _AROUND = 5, 40, 1500  # steps: slower waves are ignored, power is averaged, and a sound is compared
+_LOW_BAND = 4  # samples are averaged by so many, which keeps the vowels and sheds most of a hiss
+# A sound must rise out of that around it by a share of the greatest rise nearby, within these dB. Steady noise does not
+# reach the first, nor a quiet room's own stirrings the second.
+_STIR_SHARE, _STIR = 0.2, (3.5, 10.0)
 _SYLLABLE, _DIP = 25, 15.0  # frames, and dB
-_PHRASE = 51  # frames of speech, which nearly always hold a stressed vowel
+PHRASE = 51  # frames of speech, which nearly always hold a stressed vowel
 _UNEVEN = 12.0  # dB between such vowels, or from them to a bang; the recognizer takes less in its stride
 
 
@@ -71,19 +76,21 @@ class Speech:
         return np.pad(loudness, (0, max(0, frames - len(loudness))), mode="edge")[:frames]
 
     def silent(self, frames: int) -> np.ndarray:
-        return self.loudness(frames) < self.silence_level
+        """By loudness alone: for a clean recording in training, and for a recognizer that has no judge."""
+        return self.loudness(frames) < np.clip(7 - self.snr, -35, -15)
 
     @property
     def frames(self) -> int:
         return frame_count(len(self.samples))
 
     @property
-    def seconds(self) -> Seconds:
-        return len(self.samples) / RATE
+    def live_frames(self) -> np.ndarray:
+        """The first and the last that are not digital silence, as the margins of a closely cut recording are."""
+        return np.flatnonzero(self.samples)[[0, -1]] // HOP
 
     @property
-    def silence_level(self) -> float:
-        return _silence_level(self.snr)
+    def seconds(self) -> Seconds:
+        return len(self.samples) / RATE
 
 
 def _power(samples: np.ndarray, step: int) -> np.ndarray:
@@ -98,69 +105,60 @@ def speech_level(power: np.ndarray) -> float:
     return float(ordered[np.searchsorted(weights, weights[-1] / 2)]) + 1e-20
 
 
-def _silence_level(snr: float) -> float:
-    return float(np.clip(7 - snr, -35, -15))
-
-
-def _levels(samples: np.ndarray) -> np.ndarray:
-    return 10 * np.log10(np.nan_to_num(np.r_[_power(samples, HOP), 0]) + 1e-8)
-
-
 def is_syllabic(samples: np.ndarray) -> np.ndarray:
     """[frames]: those with a deep dip on each side, as vowels have at any level. Noise and most music have few."""
-    return ndimage.white_tophat(_levels(samples), _SYLLABLE) > _DIP
+    levels = 10 * np.log10(np.nan_to_num(np.r_[_power(samples, HOP), 0]) + 1e-8)
+    return ndimage.white_tophat(levels, _SYLLABLE) > _DIP
 
 
-def _vowel_levels(levels: np.ndarray, frames: int) -> np.ndarray:
-    """A closing fills the dips between vowels, and leaves a step where it is."""
-    return ndimage.median_filter(ndimage.grey_closing(levels, frames), frames)
-
-
-def _lowered(recording: np.ndarray, times: np.ndarray, decibels: np.ndarray) -> np.ndarray:
-    gains = 10 ** (np.interp(np.arange(0, len(recording), _STEP) / RATE, times, -decibels) / 20)
-    return recording * gains.astype(np.float32).repeat(_STEP)[: len(recording)]
-
-
-def evened(recording: np.ndarray, speech: Speech, silent: np.ndarray) -> np.ndarray | None:
-    """The recording at one level, if the reader turned away or a gain moved. `silent` is the judge's, for `speech`."""
-    if (~silent).sum() < _PHRASE:
+def excess_level(speech: Speech, is_said: np.ndarray, phrase: int = PHRASE) -> np.ndarray | None:
+    """[frames]: the dB to take off, if the reader turned away, a gain moved or something banged."""
+    if not 0 < phrase <= is_said.sum():
         return None
-    levels = _vowel_levels(speech.loudness(len(silent))[~silent], _PHRASE)
-    if np.ptp(levels) < _UNEVEN:
-        return None
-    return _lowered(recording, speech.frame_times(len(silent))[~silent], levels - levels.min())
-
-
-def with_faint_raised(recording: np.ndarray, speech: Speech, silent: np.ndarray) -> np.ndarray | None:
-    """The same for all that might be speech, even if it was cut as a pause, or lay beside a bang."""
-    samples = (recording - recording.mean()) / recording.std()
-    levels, is_speech = _levels(samples), is_syllabic(samples)
-    is_speech[(speech.frame_times(len(silent))[~silent] / FRAME).astype(int).clip(0, len(levels) - 1)] = True
-    if not (frames := min(_PHRASE, int(is_speech.sum()) // 3)):
-        return None
-    times = (np.arange(len(levels)) + 0.5) * FRAME
-    vowels = np.interp(times, times[is_speech], _vowel_levels(levels[is_speech], frames))
+    levels = speech.loudness(len(is_said))
+    # A closing fills the dips between vowels, and leaves a step where it is.
+    vowels = ndimage.median_filter(ndimage.grey_closing(levels[is_said], phrase), phrase)
+    vowels = np.interp(np.arange(len(levels)), np.flatnonzero(is_said), vowels)
     if max(np.ptp(vowels), (levels - vowels).max()) < _UNEVEN:
         return None
-    bangs = ndimage.maximum_filter1d(levels, 3) - _UNEVEN / 2
-    return _lowered(samples, times, np.maximum(vowels, bangs) - vowels.min())
+    return np.maximum(vowels, ndimage.maximum_filter1d(levels, 3) - _UNEVEN / 2) - vowels.min()
+
+
+def lowered(samples: np.ndarray, times: np.ndarray, decibels: np.ndarray) -> np.ndarray:
+    gains = 10 ** (np.interp(np.arange(0, len(samples), _STEP) / RATE, times, -decibels) / 20)
+    return samples * gains.astype(np.float32).repeat(_STEP)[: len(samples)]
+
+
+def _is_stirring(samples: np.ndarray) -> np.ndarray:
+    """[steps]: where the sound rises out of that on both sides. Where none does, all that is not digital silence."""
+    steps = np.pad(samples, (0, -len(samples) % _STEP)).reshape(-1, _STEP)
+    is_live = np.abs(steps).max(axis=1) > _MUTE
+    low = steps[is_live].reshape(-1, _STEP // _LOW_BAND, _LOW_BAND).mean(axis=2)
+    power = _power((low - ndimage.uniform_filter1d(low.mean(axis=1), _HUM)[:, None]).ravel(), low.shape[1])
+    levels = 10 * np.log10(np.abs(ndimage.uniform_filter1d(power, _SMOOTH)) + _MUTE**2)
+    rises = ndimage.white_tophat(levels, _AROUND)
+    if (stirs := rises > np.clip(_STIR_SHARE * ndimage.maximum_filter1d(rises, 2 * _AROUND), *_STIR)).any():
+        is_live[is_live] = stirs
+    return is_live
+
+
+def _snr(body: np.ndarray) -> float:
+    power = np.convolve(_power(np.pad(body, (0, _STEP)), _STEP), np.full(20, 1 / 20), "same")
+    level = speech_level(power)
+    return float(10 * np.log10(level / (np.percentile(power[power >= min(level * 1e-8, power.max())], 8) + 1e-30)))
 
 
 def find_speech(recording: np.ndarray) -> Speech:
-    audible = np.flatnonzero(np.abs(recording) > 1e-5 * np.abs(recording).max())[[0, -1]]
-    body = recording[audible[0] : audible[1] + 1]
-    margin = _MARGIN * _STEP
-    samples = np.pad(body - np.float32(body.mean(dtype=np.float64)), margin)
-    power = np.convolve(_power(samples, _STEP), np.full(_WINDOW, 1 / _WINDOW), "same")
-    level = speech_level(power)
-    inner = power[_MARGIN : len(power) - _MARGIN + 1]
-    floor = np.percentile(inner[inner >= min(level * 1e-8, inner.max())], 8)
-    snr = float(10 * np.log10(level / (floor + 1e-30)))
-
-    loud = np.flatnonzero(power >= min(level * 10 ** (_silence_level(snr) / 10), power.max()))
-    pauses = np.flatnonzero(np.diff(loud) > 2 * _MARGIN)
-    starts = np.maximum(np.r_[loud[0], loud[pauses + 1]] - _MARGIN, 0) * _STEP
-    ends = np.minimum((np.r_[loud[pauses], loud[-1]] + _MARGIN) * _STEP, len(samples))
+    """All that may be speech, with a margin on each side."""
+    scaled = recording / np.abs(recording).max()
+    first, last = np.flatnonzero(np.abs(scaled) > _MUTE)[[0, -1]]
+    body, margin = scaled[first : last + 1], _MARGIN * _STEP
+    sounds = np.flatnonzero(_is_stirring(body))
+    pauses = np.flatnonzero(np.diff(sounds) > 2 * _MARGIN)
+    body = body - np.float32(body.mean(dtype=np.float64))
+    samples = np.pad(body, margin)
+    starts = np.r_[sounds[0], sounds[pauses + 1]] * _STEP
+    ends = np.minimum(np.r_[sounds[pauses], sounds[-1]] * _STEP + 2 * margin, len(samples))
     kept = np.concatenate([samples[start:end] for start, end in zip(starts, ends, strict=True)])
-    cuts = np.stack([np.r_[0, np.cumsum(ends - starts)[:-1]], starts - margin + audible[0]], axis=1) / RATE
-    return Speech(kept / (kept.std() + np.float32(1e-20)), len(recording) / RATE, cuts, snr)
+    cuts = np.stack([np.r_[0, np.cumsum(ends - starts)[:-1]], starts - margin + first], axis=1) / RATE
+    return Speech(kept / (kept.std() + np.float32(1e-20)), len(recording) / RATE, cuts, _snr(body))

@@ -151,6 +151,7 @@ _DAMAGE: dict[str, Damage] = {
     "again": _started_again,
     "drop": _drop,
     "deep-drop": partial(_drop, decibels=30),
+    "deepest-drop": partial(_drop, decibels=45),
     "bang": lambda own, _: own.assess(with_bang(own.samples, own.rng)),
     "music": lambda own, _: own.assess(with_music(own.samples, own.rng)),
     "late-start": _late_start,
