@@ -19,6 +19,7 @@ from capl.lab.experiment.data import Data
 from capl.lab.train import recipe
 from capl.lab.train.decisions.adapt import adapt
 from capl.lab.train.decisions.labelled import all_right
+from capl.lab.train.decisions.limits import Outcomes, tune_mark
 from capl.lab.train.encoder import fit
 from capl.lab.train.encoder.natives import Labelled, LabelledWord, SplicedVoice
 from capl.lab.train.graph import run_stages
@@ -103,6 +104,15 @@ def test_a_refitted_scorer_follows_its_experts_and_keeps_stress(run, corpora, tm
     assert native.score > learner.score and learner.error_rates["stress"].sites and native.fluency.score
     assert run("train", "delivery", *corpora, "--model", tmp_path / "model", "-o", tmp_path / "again").code == 0
     assert run("train", "status", "--model", tmp_path / "again").code == 0
+
+
+def test_one_error_more_does_not_move_the_mark_where_many_limits_do_as_well():
+    def mark(*faint):
+        probabilities = np.r_[np.full(2000, 0.1), np.full(500, 0.7), faint]
+        odds = probabilities / (1 - probabilities)
+        return tune_mark([Outcomes(odds, 0 * odds, probabilities > 0.1, np.ones(len(odds), bool))], 0.9)[0]
+
+    assert mark() == mark(0.21) == pytest.approx(0.4, abs=0.05)
 
 
 def test_adapting_learns_what_a_teacher_lets_pass():

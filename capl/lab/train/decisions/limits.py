@@ -1,7 +1,7 @@
 """Tunes the limits at which probabilities and measures become verdicts."""
 
-import itertools
 from collections.abc import Mapping, Sequence
+from statistics import median_high
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -27,8 +27,9 @@ RECALL_WORTH = 0.2  # the same for learners' errors: F1 is flat near its best, a
 WORDS_REPLACED = 0.001  # of the words that were read, which then show none of their errors
 REFUSAL_COST = 2  # of refusing a reading of the right text, against grading one of another text
 
-_MARKS = np.arange(0.2, 0.6, 0.02).round(2)
+_MARKS = np.arange(0.2, 0.6, 0.02).round(2).tolist()
 _SHIFTS = np.arange(-3, 3, 0.25).tolist()
+_AS_GOOD = 0.005  # policy: a gain in F1 that is too small to choose a mark by
 _LEAST_CASES = 300  # for a limit to be fitted at all
 
 
@@ -91,7 +92,10 @@ def tune_mark(
         heard = np.mean([own.recall(mark) for own in shifted]) if natives else 0  # only natives can hold it in check
         return float(np.mean([own.f1(mark) for own in shifted]) + SWAPS_WORTH * found + RECALL_WORTH * heard - excess)
 
-    return max(itertools.product(_MARKS.tolist(), _SHIFTS if swaps else [0.0]), key=lambda pair: worth(*pair))
+    best = {mark: max((worth(mark, shift), shift) for shift in (_SHIFTS if swaps else [0.0])) for mark in _MARKS}
+    # A higher mark with likelier slips is worth about the same, so the very best pair is a matter of chance.
+    mark = median_high(mark for mark, (own, _) in best.items() if own > max(best.values())[0] - _AS_GOOD)
+    return mark, best[mark][1]
 
 
 def fit_text_match(right: np.ndarray, wrong: np.ndarray) -> float | None:
