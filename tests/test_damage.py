@@ -65,7 +65,7 @@ def test_music_before_the_reading_is_left_out(native, native_result, pipeline):
     assert result.words[-1].start == pytest.approx(native_result.words[-1].start + 5, abs=0.1)
 
 
-@pytest.mark.parametrize(("decibels", "word"), [(-35, 7), (-40, 4)])
+@pytest.mark.parametrize(("decibels", "word"), [(-35, 7), (-40, 4), (-45, 8)])
 def test_words_too_faint_for_the_first_hearing_are_graded(decibels, word, native, native_result, pipeline):
     is_after = np.arange(len(native)) > RATE * native_result.words[word].start
     assert pipeline(native * np.float32(10 ** (decibels / 20)) ** is_after, NATIVE_TEXT).completeness == 1
@@ -87,6 +87,19 @@ def test_the_words_before_a_headset_wakes_are_unheard(real, pipeline):
 def test_a_slow_reading_gains_no_error(real, pipeline):
     samples, text = real("5639-40744-0007")
     assert set(errors_of(pipeline(change_tempo(samples, 0.55), text))) <= set(errors_of(pipeline(samples, text)))
+
+
+@pytest.mark.parametrize("tempo", [0.6, 1.4])
+def test_a_learners_pronunciation_score_does_not_follow_the_players_speed(tempo, real_learner, pipeline):
+    plain, played = (pipeline(own, LEARNER_TEXT) for own in (real_learner, change_tempo(real_learner, tempo)))
+    assert played.score == pytest.approx(plain.score, abs=5)
+
+
+def test_a_cut_between_two_words_is_no_skip_but_stopping_there_is(real_native, pipeline):
+    last = pipeline(real_native, NATIVE_TEXT).words[-1]
+    cut = real_native[: round(last.start * RATE)]
+    assert statuses(pipeline(cut, NATIVE_TEXT))[-1] == "unheard"
+    assert statuses(pipeline(real_native, f"{NATIVE_TEXT} Goodbye."))[-1] == "skipped"
 
 
 def test_a_clip_that_is_trimmed_to_its_words_is_graded_whole_with_or_without_padding(real, pipeline):

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from capl.analysis.stress import STRESS_FILE
 from capl.core.errors import CaplError
 from capl.core.files import write_atomically
-from capl.lab.train import drill_words, evidence, free_speech, scores
+from capl.lab.train import drill_words, evidence, free_speech
 from capl.lab.train.decisions import stage as decisions
 from capl.lab.train.delivery import stage as delivery
 from capl.lab.train.encoder import fit as recognizer
@@ -17,6 +17,7 @@ from capl.lab.train.encoder import natives, teacher
 from capl.lab.train.graph import Stage, run_stages
 from capl.lab.train.judge import fit as judge
 from capl.lab.train.levels import stage as levels
+from capl.lab.train.scores import fit as scores
 from capl.lab.train.speech import synthetic, voices
 from capl.lab.train.words import listeners
 from capl.lab.train.words import stage as words

@@ -10,7 +10,7 @@ from scipy.special import expit
 from capl.analysis.delivery import Curves, ScoreInputs
 
 # Policy, in log odds for one unit: these count whatever the rated corpus happens to show.
-LEAST_SLOPES = {"paused": 0.3, "phone length": 3.0, "extra speech": 0.5, "narrow pitch": 0.01}
+LEAST_SLOPES = {"paused": 0.3, "phone length": 8.0, "extra speech": 0.5, "narrow pitch": 0.01}
 STEADINESS = 2.0  # the weight of the difference between a reading's copies, beside that of its error
 
 _KNOTS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 1)  # quantiles of each measure

@@ -21,7 +21,7 @@ from capl.lab.experiment.cached import aligned
 from capl.lab.train.delivery.curves import LEAST_SLOPES, STEADINESS, Marked, fit_curves
 from capl.lab.train.delivery.stress import NATIVES_FLAGGED, RIDGES, KnownWord, Source, fit_stress, known_words
 from capl.lab.train.graph import Stage
-from capl.lab.train.scores import left_out_by, member
+from capl.lab.train.scores.fit import left_out_by, member
 from capl.lab.train.speech.synthetic import PARTS
 from capl.lab.train.work import Work
 from capl.pipeline import Pipeline
