@@ -1,6 +1,7 @@
 """Refuses what cannot be judged: poor audio, and a recording of another text."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -24,6 +25,7 @@ _LEAST_VOWEL = 0.2  # the probability that the reader says one, in the likeliest
 _SPARE_WORDS, _WORDS_A_SECOND = 300, 8
 _BARELY_BEGUN = 1 / 3  # of the text's words, and of its phones
 _LEAST_MATCH = 0.45  # about 2 in 100 wrong sentences reach it
+_GOOD_MATCH = 2.0  # that of an ordinary reading of the text
 _LEAST_STRICT_MATCH = 0.25  # for a recognizer with no canonical head, which hears less of an accented text
 _MOST_LOST = 0.2  # of a gated reading's words, or half that of its time; the rest would be no fair sample of it
 _ANOTHER_GRADE = 5  # points; a reader's own takes often differ by less
@@ -75,6 +77,9 @@ def check_reading(reading: AlignedReading, limits: RecordingLimits, least_match:
         _check_fault("audio_gated", reading.judged, limits.audio_gated)
     elif reading.emissions.judged.size:  # digital silence alone does not show that it took anything
         _check_fault("audio_gated", reading.judged, _MOST_LOST / 2)
+    # Where speed has cost the text none of its sounds, a slight doubt is more likely due to a quick reader.
+    if match.per_phone > _GOOD_MATCH and match.heard >= match.written:
+        limits = replace(limits, audio_speed=limits.audio_speed / _SUSPECT)
     check_sound(reading.judged, reading.emissions, limits, _SUSPECT if _is_unlike_its_text(reading, least_match) else 1)
     if not reading.confidence:  # our own transcript has passed a test of its own
         _check_text(reading, least_match)
