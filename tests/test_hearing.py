@@ -4,10 +4,12 @@ The floors lie a little under what the shipped models reach on these samples. A 
 """
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from conftest import LEARNER_TEXT
 
+from capl.core.frames import HOP
 from capl.core.options import Options
 from capl.core.phones import CLASSES, VOWELS
 from capl.lab.bench.altering import spread
@@ -109,6 +111,9 @@ FAINT_TAPS = pytest.mark.xfail(reason="most of these taps are heard too faintly:
 
 @pytest.mark.parametrize("speaker", ["arabic27", pytest.param("arabic12", marks=FAINT_TAPS)])
 def test_tapping_every_r_is_a_first_priority(speaker, real, pipeline):
-    result = pipeline(*real(speaker))
-    assert "ja.r-l" in [priority.type for priority in result.priorities[:3]]
-    assert result.error_rates["ja.r-l"].rate > 0.5
+    """A tap is about as short as a frame, so one reading's rate moves by 0.1 either way with where the frames fall."""
+    prepared = pipeline.prepare(*real(speaker))
+    shifted = (replace(prepared.speech, samples=prepared.speech.samples[start:]) for start in range(0, HOP, HOP // 4))
+    results = [pipeline.finish(replace(prepared, speech=speech)) for speech in shifted]
+    assert all("ja.r-l" in [priority.type for priority in own.priorities[:3]] for own in results)
+    assert mean([own.error_rates["ja.r-l"].rate for own in results]) > 0.5
