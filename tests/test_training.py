@@ -24,9 +24,9 @@ from capl.lab.train.encoder import fit
 from capl.lab.train.encoder.natives import Labelled, LabelledWord, SplicedVoice
 from capl.lab.train.graph import run_stages
 from capl.lab.train.work import Work
-from capl.models.folder import CALIBRATION, DEFAULT_FOLDER, RECOGNIZER
+from capl.models.folder import CALIBRATION, DEFAULT_FOLDER, RECOGNIZER, ModelFolder
 from capl.packs.rules import parse_rule
-from capl.recognizer.network import read_tensors
+from capl.recognizer.network import read_tensors, under
 from capl.voices.accents import Accent
 
 
@@ -44,8 +44,7 @@ def test_the_recipe_fits_every_shipped_file_and_installs_last(tmp_path, monkeypa
     recipe.install(work, tree)
     installed = tree / "capl/models/default"
     shipped = {file.name for file in DEFAULT_FOLDER.iterdir()}
-    # A dozen recordings train no judge, which test_judge.py covers.
-    assert {file.name for file in installed.iterdir()} == shipped - {"README.md", "judge.safetensors"}
+    assert {file.name for file in installed.iterdir()} == shipped - {"README.md"}
     result = capl.load(model=installed)(NATIVE, NATIVE_TEXT)
     assert result.notes == () and result.score and result.intelligibility and result.fluency
 
@@ -92,7 +91,10 @@ def test_the_commands_train_a_recognizer_that_survives_a_kill(run, corpora, tmp_
     assert finished.code == 0 and "natives: current" in finished.err and "recognizer: resuming" in finished.err
     trained, shipped = (read_tensors(folder / RECOGNIZER) for folder in (tmp_path / "model", DEFAULT_FOLDER))
     assert not torch.equal(trained["upper.blocks.0.project.weight"], shipped["upper.blocks.0.project.weight"])
-    assert capl.load(model=tmp_path / "model")(NATIVE, NATIVE_TEXT).completeness == 1
+    assert not under(trained, "judge")  # or it would outlast the training of a new one
+    own = capl.load(model=tmp_path / "model")
+    assert own(NATIVE, NATIVE_TEXT).completeness == 1
+    assert own.folder.recording_limits() == ModelFolder.find().recording_limits()
     assert "already holds a model" in run(*command).err
 
 

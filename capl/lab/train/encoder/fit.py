@@ -76,7 +76,8 @@ def _adapter(teacher: Network, stock: Wav2Vec2Model, speech: Sequence[np.ndarray
 @torch.no_grad()
 def starting_weights(teacher: Network, speech: Sequence[np.ndarray], batches: Sequence[Batch]) -> dict[str, Tensor]:
     """Each layer that gains or loses inputs is fitted again. A teacher with upper layers goes on as it is."""
-    weights = {name: own.clone() for name, own in teacher.state_dict().items()}
+    # The judge has a file of its own. A rounded copy here would stand in for the layers of the next one.
+    weights = {name: own.clone() for name, own in teacher.state_dict().items() if not name.startswith("judge.")}
     if teacher.upper:
         return weights
     masks, device = [batch.real for batch in batches], teacher.mean.device

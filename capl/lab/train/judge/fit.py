@@ -18,6 +18,7 @@ from capl.core.progress import say, track
 from capl.corpus.recording import Recording
 from capl.lab.experiment.cached import assess_or_none
 from capl.lab.experiment.volunteers import Use
+from capl.lab.train.encoder.teacher import teacher_folder
 from capl.lab.train.graph import Stage
 from capl.lab.train.judge.examples import KINDS, Changer, Example, as_it_is, source_of
 from capl.lab.train.work import Work
@@ -198,10 +199,14 @@ def fit_limits(
 
 def run(work: Work) -> None:
     heard, unheard = _recordings(work, "heard", 1), _recordings(work, "unheard", 0.4)
-    if len(heard) < _LEAST_RECORDINGS:
-        say("too few recordings to train a judge, so speech and damage will be told by loudness alone")
-        return
     network = load_network(ModelFolder.find(work.model))[0]
+    if len(heard) < _LEAST_RECORDINGS:
+        network.judge = load_network(teacher := teacher_folder(work))[0].judge
+        if network.judge:  # it reads only the low layers, which are still the teacher's
+            write_judge(work.model, network, {"limits": asdict(teacher.recording_limits())})
+        else:
+            say("too few recordings to train a judge, so speech and damage will be told by loudness alone")
+        return
     examples, cues = gather(work, network, heard, COPIES)
     network.judge, axes = train(examples, cues, EPOCHS), voice_axes(examples, [own.speaker for own, _ in heard])
     del examples, cues  # gigabytes
