@@ -10,7 +10,9 @@ from factories import deaf_pipeline, make_reading, make_result
 from capl.analysis.scores.analysis import ScoreAnalysis
 from capl.analysis.scores.errors import errors_of
 from capl.analysis.scores.scorer import Scorer, forward, make_batch, scorer_inputs
+from capl.core.frames import RATE
 from capl.core.result import SiteResult
+from capl.corpus.readers import read_corpus
 from capl.corpus.speechocean import read_rated
 
 SENTENCE = "Please bring the yellow basket from my little garden before dinner"
@@ -91,3 +93,14 @@ def test_an_earlier_scorer_reads_the_errors_too(release):
 def test_pronunciation_is_of_the_words_that_were_read():
     result = make_result(f"{SENTENCE}. " * 2, dict.fromkeys(range(11, 22), ""))
     assert result.pronunciation > 90 and result.score == pytest.approx(result.pronunciation / 2, abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_few_words_cut_out_of_a_natives_sentence_keep_their_score(shared, pipeline):
+    losses = []
+    for recording in [own for own in read_corpus(shared("librispeech/test")) if len(own.text.split()) >= 8][::20]:
+        whole = pipeline(samples := recording.load(), recording.text)
+        words = whole.words[2:6]
+        cut = samples[round(words[0].start * RATE) : round(words[-1].end * RATE)]
+        losses.append(whole.score - pipeline(cut, " ".join(word.text for word in words)).score)
+    assert len(losses) >= 15 and abs(np.median(losses)) <= 5

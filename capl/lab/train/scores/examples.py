@@ -1,6 +1,7 @@
 """What the scorer learns from: rated learners, natives under true and altered texts, and copies of both."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +13,9 @@ from capl.analysis.scores.errors import Errors, errors_of
 from capl.analysis.scores.scorer import SENTENCE_WORDS, ScorerInputs, scorer_inputs, stretches
 from capl.analysis.sounds.analysis import SoundAnalysis
 from capl.audio.augment import change_tempo
+from capl.core.errors import CaplError
 from capl.core.files import digest
+from capl.core.frames import RATE
 from capl.corpus.recording import Recording
 from capl.corpus.speechocean import Rated
 from capl.lab.experiment.cached import CachedPipeline, aligned
@@ -26,10 +29,12 @@ WORD_STRETCH = 1.5
 # What the experts typically give a wrong phone, and a word that has one.
 _WRONG_PHONE, _WRONG_WORD = 0.1, 0.5
 
-# The natives' recordings that are heard in a room or noise, or slowed, and the learners' that also give a word alone.
-SHARES = {"degraded": 0.5, "slow": 0.25, "alone": 0.15}
+# The natives' recordings that are heard in a room or noise, or slowed, and the learners' that also give a word alone
+# or an excerpt.
+SHARES = {"degraded": 0.5, "slow": 0.25, "alone": 0.15, "excerpt": 0.5}
 SLOW, FAST = (0.5, 0.8), (1.3, 2.0)  # tempi. Pace belongs to fluency, and a player's speed must earn nothing
 
+_EXCERPT_WORDS = (2, 8)
 _PERTURBED_SHARE = 0.2  # of a native's words
 _UNRELATED_EVERY = 5  # words
 
@@ -44,7 +49,7 @@ class Example(NamedTuple):
     sentence: float
     speaker: str | None = None
     is_rated: bool = False  # by experts; the others' targets follow from a rule
-    twins: tuple["Example", ...] = ()  # the same speech in a room or in noise, and at another tempo
+    twins: tuple["Example", ...] = ()  # the same speech in a room or in noise, at another tempo, or cut out
 
 
 def on_our_scale(word_scores: np.ndarray) -> np.ndarray:
@@ -79,15 +84,17 @@ def unrelated_examples(unrelated: Container[int], reading: AlignedReading, pipel
             yield Example(inputs, errors, np.full(len(inputs.labels), np.nan), words, np.nan)
 
 
-def unscored_examples(reading: AlignedReading, pipeline: Pipeline) -> Iterator[Example]:
-    for indices, inputs, errors in _stretches(reading, pipeline):
+def unscored_examples(reading: AlignedReading, pipeline: Pipeline, only: Sequence[int] = ()) -> Iterator[Example]:
+    for indices, inputs, errors in _stretches(reading, pipeline, only):
         yield Example(inputs, errors, np.full(len(inputs.labels), np.nan), np.full(len(indices), np.nan), np.nan)
 
 
-def _stretches(reading: AlignedReading, pipeline: Pipeline) -> Iterator[tuple[Sequence[int], ScorerInputs, Errors]]:
+def _stretches(
+    reading: AlignedReading, pipeline: Pipeline, only: Sequence[int] = ()
+) -> Iterator[tuple[Sequence[int], ScorerInputs, Errors]]:
     sounds = pipeline.analysis(SoundAnalysis)
     words, mark = sounds(reading, pipeline.blank_result(reading)).words, sounds.calibration.limits.mark
-    for indices in stretches(list(reading.parts)):
+    for indices in stretches(list(only or reading.parts)):
         yield indices, scorer_inputs(reading, indices), errors_of([words[index] for index in indices], mark)
 
 
@@ -109,6 +116,28 @@ def _with_twins(
         yield example._replace(twins=tuple(twins))
 
 
+def _excerpts(
+    cached: CachedPipeline, recording: Recording, reading: AlignedReading, count: int = 1, sentence: float = np.nan
+) -> Iterator[Example]:
+    """A few words in their sentence, whose twin is the same words cut out of it.
+
+    The recognizer's embedding shifts with a recording's length, and the rated learners' recordings are the short ones.
+    """
+    rng, said = np.random.default_rng(int(digest(recording.id), 16)), list(reading.parts)
+    least, most = _EXCERPT_WORDS
+    for _ in range(count if len(said) >= 2 * least else 0):
+        size = int(rng.integers(least, min(most, len(said) - 1) + 1))
+        words = said[int(rng.integers(len(said) - size + 1)) :][:size]
+        text = " ".join(reading.words[index].text for index in words)
+        start, end = reading.word_span(words[0]).start, reading.word_span(words[-1]).end
+        with suppress(CaplError):  # so little may be too short to hear
+            samples = reading.samples[int(start * RATE) : int(end * RATE)]
+            if (cut := aligned(cached, replace(recording, text=text, phones=None), samples)) and len(cut.parts) == size:
+                pair = (*unscored_examples(reading, cached.pipeline, words), *unscored_examples(cut, cached.pipeline))
+                within, alone = (own._replace(sentence=sentence) for own in pair)
+                yield within._replace(twins=(alone,))
+
+
 def _learner(work: Work, cached: CachedPipeline, unheard: set[str], rated: Rated) -> Iterator[Example]:
     """Where the recognizer never heard the recording, a degraded, a slowed and a hurried copy have the same scores."""
     recording, rng, samples = rated.recording, _rng(rated.recording), rated.recording.load()
@@ -120,6 +149,8 @@ def _learner(work: Work, cached: CachedPipeline, unheard: set[str], rated: Rated
         index = int(rng.choice(list(reading.parts)))
         if rng.random() < SHARES["alone"] and (cut := aligned(cached, *word_alone(recording, reading, index))):
             yield from rated_examples(replace(rated, words=(rated.words[index],)), cut, cached.pipeline)
+        if copies and rng.random() < SHARES["excerpt"]:
+            yield from _excerpts(cached, recording, reading)
 
 
 def _volunteer(work: Work, cached: CachedPipeline, recording: Recording) -> Iterator[Example]:
@@ -127,6 +158,7 @@ def _volunteer(work: Work, cached: CachedPipeline, recording: Recording) -> Iter
     if reading := aligned(cached, recording, samples := recording.load()):
         copies = [work.degraded(recording), change_tempo(samples, _rng(recording).uniform(*SLOW))]
         yield from _with_twins(cached, recording, reading, copies, unscored_examples)
+        yield from _excerpts(cached, recording, reading)
 
 
 def _clean_native(cached: CachedPipeline, recording: Recording) -> Iterator[Example]:
@@ -134,6 +166,7 @@ def _clean_native(cached: CachedPipeline, recording: Recording) -> Iterator[Exam
     if reading := aligned(cached, recording, samples := recording.load()):
         slowed = change_tempo(samples, _rng(recording).uniform(*SLOW))
         yield from _with_twins(cached, recording, reading, [slowed], partial(native_examples, Perturbed(recording, {})))
+        yield from _excerpts(cached, recording, reading, count=2, sentence=1.0)
 
 
 def _native(work: Work, cached: CachedPipeline, vocabulary: Sequence[str], recording: Recording) -> Iterator[Example]:

@@ -88,7 +88,7 @@ def fit_scorer(examples: Sequence[Example], recognizer: str) -> Scorer:
     rated, unrated = ([own for own in examples if own.is_rated == wanted] for wanted in (True, False))
     batches = []
     for _ in range(EPOCHS):
-        drawn = [*rated, *(unrated[index] for index in rng.permutation(len(unrated))[: len(rated) // 3 + _SENTENCES])]
+        drawn = [*rated, *(unrated[index] for index in rng.permutation(len(unrated))[: len(rated) // 2 + _SENTENCES])]
         parts = np.array_split(rng.permutation(len(drawn)), -(-len(drawn) // _SENTENCES))
         batches += [[drawn[index] for index in part] for part in parts]
     is_large = len({own.speaker for own in rated}) >= 3 * MEMBERS
